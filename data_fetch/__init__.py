@@ -1,0 +1,1 @@
+"""The world in, as tidy tables. Knows nothing of models or scores."""

@@ -1,0 +1,22 @@
+"""Small helpers for words that reach a person."""
+
+import re
+
+# C0 and C1 controls drive a terminal; direction overrides reorder what is read; lone surrogates cannot be encoded.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Show control characters as escapes, so that a document or a model cannot drive the terminal."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, limit: int = 300) -> str:
+    """Fold `text` into one line of at most `limit` characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def counted(count: int, noun: str) -> str:
+    """'1 event', '2,000 events'."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

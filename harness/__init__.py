@@ -1,0 +1,1 @@
+"""Asks models and records what happened. Knows nothing of finance."""
