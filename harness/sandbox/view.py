@@ -1,0 +1,145 @@
+"""What a command sees of the host, on the back ends that use the host's own programs.
+
+It is a list of what may be read, not of what may not: the environment that runs finbench holds the reference
+solutions, and so do the checkout and the installer's cache.
+"""
+
+import os
+import secrets
+import shutil
+import site
+import sys
+import sysconfig
+from dataclasses import dataclass
+from pathlib import Path
+
+import finbench
+from finbench.harness.sandbox.libraries import distributions, library_paths
+from finbench.harness.sandbox.records import Limits, SandboxError, Workspace
+
+WORK = "/scratch"
+KIT = "/opt/sandbox"
+SOCKET = "service"
+
+# Not all of /usr: projects and their runs are often kept in /usr/src or /usr/local.
+_SYSTEM = (
+    *("/usr/bin", "/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/share", "/usr/include"),
+    *("/bin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"),
+)
+_MAX_THREADS = 4
+
+
+@dataclass(frozen=True)
+class View:
+    links: dict[str, str]  # such as /bin, where that leads to usr/bin
+    readable: list[Path]
+    hidden: list[Path]  # folders within the readable ones
+    libraries: list[Path]  # readable, even within a hidden folder
+
+
+def interpreter() -> Path:
+    """The real file behind this environment's `python`."""
+    return Path(getattr(sys, "_base_executable", sys.executable)).resolve()
+
+
+def host_view(workspace: Workspace) -> View:
+    system = [Path(path) for path in _SYSTEM if os.path.exists(path)]
+    base = Path(sys.base_prefix)
+    python = [interpreter(), base / "lib", base / sys.platlibdir, Path(sysconfig.get_path("stdlib"))]
+    readable = _outermost([path.resolve() for path in system + python if path.exists()])
+    code = Path(finbench.__file__).resolve().parent
+    private = [
+        code,
+        code.parent,  # site-packages, or the checkout
+        *map(Path, site.getsitepackages([sys.base_prefix, sys.prefix])),
+        Path(os.environ.get("UV_CACHE_DIR") or os.path.expanduser("~/.cache/uv")),
+        *(_project_of(folder, readable) for folder in (workspace.data, workspace.scratch)),
+    ]
+    existing = [path.resolve() for path in private if os.path.isdir(path)]
+    hidden = _outermost([path for path in existing if any(root in path.parents for root in readable)])
+    links = {str(path): str(path.resolve()) for path in system if path.is_symlink()}
+    return View(links, readable, hidden, list(library_paths().values()))
+
+
+def _outermost(paths: list[Path]) -> list[Path]:
+    return sorted({path for path in paths if not any(parent in paths for parent in path.parents)})
+
+
+def _project_of(folder: Path, readable: list[Path]) -> Path:
+    """For a run kept under, say, /usr/share, the child of /usr/share that holds it."""
+    for root in readable:
+        if root in folder.parents:
+            return root / folder.relative_to(root).parts[0]
+    return folder
+
+
+def build_environment(kit: Path) -> None:
+    """Make `kit` a virtual environment of this interpreter, with links to the offered libraries and no others."""
+    version = f"python{sysconfig.get_python_version()}"
+    packages = kit / "lib" / version / "site-packages"
+    packages.mkdir(parents=True)
+    (kit / "bin").mkdir()
+    (kit / "pyvenv.cfg").write_text(f"home = {interpreter().parent}\ninclude-system-site-packages = false\n")
+    for name in ("python", "python3", version):
+        (kit / "bin" / name).symlink_to(interpreter())
+    for name, path in library_paths().items():
+        (packages / name).symlink_to(path)
+    for name, installed in distributions().items():
+        record = packages / f"{name.replace('-', '_')}-{installed.version}.dist-info"
+        record.mkdir()
+        (record / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: {installed.version}\n")
+
+
+def variables(workspace: Workspace, *, kit: str = KIT, home: str = WORK, temporary: str = "/tmp") -> dict[str, str]:
+    """A command's whole environment."""
+    threads = str(thread_count(workspace.limits))
+    environment = {
+        "PATH": f"{kit}/bin:/usr/local/bin:/usr/bin:/bin",
+        "HOME": home,
+        "TMPDIR": temporary,
+        "USER": "analyst",
+        "LANG": "C.UTF-8",
+        "TZ": "UTC",
+        "TERM": "dumb",
+        "PYTHONUNBUFFERED": "1",  # or a script that is stopped at a limit would lose what it had printed
+        "OMP_NUM_THREADS": threads,  # Arrow reads this too
+        "OPENBLAS_NUM_THREADS": threads,
+        "MKL_NUM_THREADS": threads,
+        "LOKY_MAX_CPU_COUNT": threads,
+        "PYTHON_CPU_COUNT": threads,
+        # DuckDB plans for the whole machine unless it believes that it is a Slurm job. It takes 80% of this.
+        "SLURM_CPUS_ON_NODE": threads,
+        "SLURM_MEM_PER_NODE": str(int(workspace.limits.memory_mb * 3 // 4)),
+    }
+    if workspace.service is not None:
+        environment["FINBENCH_SERVICE"] = f"{kit}/{SOCKET}"
+    return environment
+
+
+def thread_count(limits: Limits) -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, min(cores, _MAX_THREADS, int(limits.processes) // 16))
+
+
+def stand_in() -> int | None:
+    """For root, a user id of the episode's own: root is exempt from the process limit, and owns the machine's files.
+
+    None for anyone else, including the root of a user namespace, who is an ordinary user to the kernel.
+    """
+    if os.geteuid() != 0 or Path("/proc/self/uid_map").read_text().split() != ["0", "0", "4294967295"]:
+        return None
+    return 0x7000_0000 + secrets.randbelow(0x0FFE_0000)  # a range that systemd leaves unallocated
+
+
+def become(owner: int | None) -> list[str]:
+    """The prefix that runs a program as `owner`, still able to read root's private files that are in view."""
+    if owner is None:
+        return []
+    setpriv = shutil.which("setpriv", path="/usr/bin:/bin")
+    if setpriv is None:
+        raise SandboxError("running as root needs setpriv, from util-linux")
+    keep = "-all,+dac_override"
+    return [
+        *(setpriv, f"--reuid={owner}", f"--regid={owner}", "--clear-groups", "--securebits=+no_setuid_fixup"),
+        *(f"--inh-caps={keep}", f"--ambient-caps={keep}", f"--bounding-set={keep}"),
+    ]
