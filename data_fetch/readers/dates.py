@@ -1,0 +1,111 @@
+"""What a column of dates means: trading days, instants, or the moment at which a text became public."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from finbench.core.text import counted
+from finbench.data_fetch.readers.header import Column
+from finbench.data_fetch.readers.stamps import NEW_YORK, Stamps, Times, in_utc, parse_stamps
+from finbench.data_fetch.readers.table import Table
+
+PUBLISHED_AT = (
+    Column(
+        "published_at",
+        (
+            "published publish_time published_time time_published publication_time published_utc accepted_at",
+            "timestamp datetime timestamp_utc datetime_utc",
+            "publish_date published_date publication_date pub_date release_date filing_date filed_at",
+            "date",
+            "time time_utc created_at",
+        ),
+        required=True,
+    ),
+    Column("time_of_day", ("time time_utc time_et",)),
+    Column("time_zone", ("tz",)),
+)
+
+_END_OF_DAY = np.timedelta64(86_399, "s")
+
+
+def parse_dates(table: Table, name: str) -> Times:
+    """Calendar days as written. Vendors use 2024-03-27T00:00:00Z as a label, so it never moves to the day before."""
+    stamps = parse_stamps(table, name)
+    return _day(stamps.utc if _is_midnight(stamps.utc).all() else stamps.clock)
+
+
+def parse_instants(table: Table, name: str, zone: str = "UTC") -> pd.DatetimeIndex:
+    """Exact times in UTC, such as the starts of bars. A time without an offset is in `zone`."""
+    stamps = parse_stamps(table, name)
+    return pd.DatetimeIndex(np.where(np.isnat(stamps.utc), in_utc(stamps.clock, zone), stamps.utc), tz="UTC")
+
+
+def parse_published(
+    table: Table, name: str = "published_at", text: pd.Series | None = None
+) -> tuple[pd.DatetimeIndex, NDArray[np.bool_]]:
+    """When each row became public, in UTC, and whether only its day is known.
+
+    A bare date is the last second of that day in New York, so that nothing is traded before it could be known.
+    """
+    stamps = parse_stamps(table, name, _with_time_of_day(table, name) if text is None else text)
+    naive = np.isnat(stamps.utc)
+    date_only = naive & _is_midnight(stamps.clock)
+    days = _day(stamps.clock)
+    labels = _midnight_labels(stamps)
+    if (labelled := ~np.isnat(labels)).any():
+        days[labelled] = labels[labelled]
+        table.notes.append(f"read {counted(int(labelled.sum()), 'time')} of exactly midnight as a date without a time")
+    titles = " ".join(table.title(column) for column in (name, "time_of_day") if column in table)
+    says_utc = re.search(r"(?i:utc|gmt)(?![a-z]| ?[-+])", titles)
+    if assumed := int((naive & ~date_only).sum()):
+        zone = "UTC, as the header says" if says_utc else "New York time"
+        table.notes.append(
+            f"{counted(assumed, 'time')} without an offset {'were' if assumed > 1 else 'was'} read as {zone}"
+        )
+    utc = stamps.utc.copy()
+    utc[naive] = in_utc(stamps.clock[naive], "UTC" if says_utc else NEW_YORK)
+    date_only |= labelled
+    utc[date_only] = in_utc(days[date_only] + _END_OF_DAY, NEW_YORK)
+    return pd.DatetimeIndex(utc, tz="UTC"), date_only
+
+
+def _with_time_of_day(table: Table, name: str) -> pd.Series | None:
+    """The date joined to a time and a zone that have columns of their own."""
+    if "time_of_day" not in table and "time_zone" not in table:
+        return None
+    text = table.text(name, required=True)
+    time = table.text("time_of_day")
+    day = text.str.replace(r"[ T]00:00:00$", "", regex=True)
+    apart = ~day.str.contains(":", regex=False)
+    text = text.mask(apart & time.str.match(r"\d\d?:\d\d"), day + " " + time)
+    text = text.mask(apart & time.str.match(r".{8,20}[ T]\d\d?:\d\d"), time)
+    if (unread := apart & (time != "") & ~time.str.contains(r"\d:\d\d")).any():
+        table.notes.append(f"{counted(int(unread.sum()), 'row')} with no time like 16:05 beside the date: date only")
+    lacks_zone = text.str.contains(r"(?i)[ T]\d\d?:\d\d(?::[\d.]+)?(?: ?[ap]m)?$")
+    return text.mask(lacks_zone, text + " " + table.text("time_zone")).str.strip()
+
+
+def _midnight_labels(stamps: Stamps) -> Times:
+    """The days of rows whose midnight is a saved date and no true time; NaT for the others.
+
+    Taken at its word, midnight UTC is the evening before in New York, and would trade a day too early. True times
+    fall on midnight now and then, so it counts as a date only where that is too common to be chance.
+    """
+    zoned = ~np.isnat(stamps.utc)
+    labels = np.full(len(zoned), np.datetime64("NaT", "us"))
+    new_york = pd.DatetimeIndex(stamps.utc, tz="UTC").tz_convert(NEW_YORK).tz_localize(None).to_numpy()
+    for clock in (stamps.utc, new_york, stamps.clock):
+        midnight = zoned & _is_midnight(clock)
+        if midnight.sum() == zoned.sum() or midnight.sum() >= max(3, zoned.sum() / 10):
+            labels[midnight] = clock[midnight]
+    return labels
+
+
+def _day(times: Times) -> Times:
+    return times.astype("datetime64[D]").astype("datetime64[us]")
+
+
+def _is_midnight(times: Times) -> NDArray[np.bool_]:
+    return times == _day(times)

@@ -1,0 +1,81 @@
+"""Events: a ticker, the time at which a text became public, and the text."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from finbench.core.hashing import digest
+from finbench.core.text import counted
+from finbench.data_fetch.readers.dates import PUBLISHED_AT, parse_published
+from finbench.data_fetch.readers.duplicates import refuse_conflicts
+from finbench.data_fetch.readers.header import TICKER, Column
+from finbench.data_fetch.readers.reading import Reading, quoted, refusal, summarise
+from finbench.data_fetch.readers.table import Table, read_tables
+
+ID = Column("id", ("event_id",))
+TEXT = Column("text", ("body content article transcript document full_text article_text",))
+TITLE = Column("title", ("headline", "article_title"))
+
+_COLUMNS = (ID, TICKER, *PUBLISHED_AT, TEXT, TITLE, Column("kind"))
+_EXCEL_CELL_CHARACTERS = 32_767
+
+
+def read_events(
+    paths: Sequence[Path], columns: Mapping[str, str] | None = None, default_ticker: str | None = None
+) -> Reading:
+    """`id, ticker, published_at, date_only, title, text, kind`, in order of time."""
+    parts, notes = [], []
+    for table in read_tables(paths, _COLUMNS, columns):
+        parts.append(_events_in(table, default_ticker))
+        notes += table.sourced_notes()
+    rows = pd.concat(parts, ignore_index=True)
+    content = ["ticker", "published_at", "text", "title", "kind"]
+    refuse_conflicts(rows[rows["id"] != ""], ["id"], content, lambda row: f"the id {quoted(row['id'])}")
+    unnamed = rows[rows["id"] == ""]
+    keys = zip(unnamed["ticker"], unnamed["published_at"].astype("int64"), unnamed["text"], strict=True)
+    rows.loc[unnamed.index, "id"] = pd.array([digest(*key)[:16] for key in keys], dtype="str")
+    events = rows.sort_values(["published_at", "ticker", "id", "title", "kind", "date_only"]).drop_duplicates("id")
+    if len(events) < len(rows):
+        notes.append(("", f"dropped {counted(len(rows) - len(events), 'duplicate event')}"))
+    return Reading(events.drop(columns=["_file", "_row"]).reset_index(drop=True), summarise(notes))
+
+
+def prose(table: Table, name: str) -> pd.Series:
+    """Text that is the same whichever system saved it: one kind of line end, and accents composed."""
+    text = table.text(name).str.replace(r"(?:_x000D_|\r)+\n?", "\n", regex=True).str.replace("\0", "")
+    accented = ~text.str.isascii()
+    return text.mask(accented, text[accented].str.normalize("NFC")).str.strip()
+
+
+def _events_in(table: Table, default_ticker: str | None) -> pd.DataFrame:
+    source = "text"
+    if "text" not in table:
+        if "title" not in table:
+            raise table.missing("text")
+        source = "title"
+        table.notes.append(f"there is no text column, so {quoted(table.title('title'))} is the text")
+    text = prose(table, source)
+    empty = (text == "").to_numpy()
+    if empty.all():
+        raise refusal(table.path, f"{quoted(table.title(source))} is empty in every row")
+    if empty.any():
+        first = f"{table.grid.unit} {table.grid.cells.index[empty][0]}"
+        table.notes.append(f"dropped {counted(int(empty.sum()), 'row')} with no text (first: {first})")
+        table.keep(~empty)
+        text = text[~empty]
+    if cut := int((text.str.len() == _EXCEL_CELL_CHARACTERS).sum()):
+        table.notes.append(f"{counted(cut, 'text')} of exactly 32,767 characters, where Excel cuts a cell short")
+    published_at, date_only = parse_published(table)
+    return pd.DataFrame(
+        {
+            "id": table.text("id"),
+            "ticker": table.tickers(default=default_ticker),
+            "published_at": published_at,
+            "date_only": date_only,
+            "title": prose(table, "title"),
+            "text": text,
+            "kind": table.text("kind").str.lower(),
+            **table.places(),
+        }
+    )

@@ -1,0 +1,80 @@
+"""Factor returns from Kenneth French's data library."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from finbench.core.errors import InputError
+from finbench.data_fetch.readers.content import files_in
+from finbench.data_fetch.readers.dates import parse_dates
+from finbench.data_fetch.readers.header import Column
+from finbench.data_fetch.readers.numbers import parse_numbers
+from finbench.data_fetch.readers.reading import Reading, quoted, refusal, summarise
+from finbench.data_fetch.readers.stamps import parse_stamps
+from finbench.data_fetch.readers.table import Table, read_table
+
+_COLUMNS = (Column("date", ("month",)), *(Column(name) for name in ("mkt_rf", "smb", "hml", "rmw", "cma", "mom", "rf")))
+_MISSING = (-99.99, -999.0)
+
+
+def read_factors(paths: Sequence[Path]) -> Reading:
+    """`date` and a column of fractions for each factor, named like `mkt_rf`. A month is dated by its last day.
+
+    Files are joined on the date. Where two have the same factor on the same day, the earlier-listed one wins.
+    """
+    if not paths:
+        raise InputError("no factor file was given")
+    joined, monthly, notes = pd.DataFrame(), None, []
+    for file in (file for path in paths for file in files_in(Path(path))):
+        table = _first_table(file)
+        factors = _factors_in(table)
+        is_monthly = bool(factors.index.is_month_end.all())
+        if monthly is not None and is_monthly != monthly:
+            raise refusal(file, "daily and monthly factors cannot be read together")
+        if shared := [name for name in factors if name in joined]:
+            table.notes.append(f"{', '.join(shared)} also in an earlier file, which wins where both have a value")
+        order = list(dict.fromkeys([*joined, *factors]))
+        joined, monthly = (factors if monthly is None else joined.combine_first(factors)[order]), is_monthly
+        notes += table.sourced_notes()
+    return Reading(joined.sort_index().rename_axis("date").reset_index(), summarise(notes))
+
+
+def _first_table(path: Path) -> Table:
+    """Monthly files go on with annual returns, or with the same months weighted another way."""
+    table = read_table(path, _COLUMNS)
+    table.found.setdefault("date", [0])
+    keys = table.text("date")
+    after_gap = np.diff(keys.index, prepend=keys.index[0]) > 2
+    starts_again = keys.str.fullmatch(r"\d{4}") | keys.duplicated() | ~keys.str.contains(r"\d")
+    table.keep(np.cumsum(after_gap & starts_again.to_numpy()) == 0)
+    return table
+
+
+def _factors_in(table: Table) -> pd.DataFrame:
+    keys = table.text("date", required=True)
+    if keys.str.fullmatch(r"\d{4}-?\d\d").all():
+        months = pd.DatetimeIndex(parse_stamps(table, "date", keys.str.replace("-", "") + "01").clock)
+        dates = months + pd.offsets.MonthEnd(0)
+    else:
+        dates = pd.DatetimeIndex(parse_dates(table, "date"))
+    table.refuse(dates.duplicated(), "date", "is in the file twice")
+    factors = {}
+    for position, title in enumerate(table.grid.names):
+        if title and position not in table.found["date"]:
+            percent = parse_numbers(replace(table, found={title: [position]}), title, {"%": 1.0})
+            name = re.sub(r"\W+", "_", title.lower()).strip("_")
+            if name in factors or name == "date":
+                raise refusal(table.path, f"two columns are called {quoted(title)}")
+            factors[name] = np.where(np.isin(percent, _MISSING), np.nan, percent / 100)
+    frame = pd.DataFrame(factors, index=dates.as_unit("us"))
+    if frame.isna().all(axis=None):
+        raise refusal(table.path, "holds no factor returns")
+    # Even the calmest month has a factor that moves by more than this.
+    risky = frame.drop(columns="rf", errors="ignore").abs()
+    if len(frame) >= 20 and risky.quantile(0.75).max() < 0.0008:
+        raise refusal(table.path, "the returns look like fractions; French's files, which this reads, are in percent")
+    return frame

@@ -1,0 +1,112 @@
+"""JSON Lines, and JSON documents that hold a table."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from finbench.data_fetch.readers import limits
+from finbench.data_fetch.readers.grid import Grid
+from finbench.data_fetch.readers.reading import quoted, refusal
+
+_GAP = re.compile(r"[\s,\ufeff]*")
+
+
+def read_json(text: str, path: Path) -> Grid:
+    documents = list(_documents(text, path))
+    if len(documents) == 1 and (listed := _records_in(documents[0][1])) is not None:
+        numbered, unit = list(enumerate(listed, 1)), "record"
+    else:
+        numbered, unit = documents, "line"
+    columns: dict[str, list[object]] = {}
+    for index, (number, record) in enumerate(numbered):
+        if not isinstance(record, dict):
+            raise refusal(f"{path}, {unit} {number}", "expected an object with named fields")
+        for name, value in record.items():
+            if name not in columns:
+                if len(columns) >= limits.MAX_COLUMNS or len(columns) * len(numbered) > limits.MAX_CELLS // 10:
+                    raise refusal(f"{path}, {unit} {number}", "the records have too many different fields")
+                columns[name] = [None] * len(numbered)
+            if isinstance(value, dict | list) and _too_deep(value):
+                raise refusal(f"{path}, {unit} {number}", _NESTED)
+            columns[name][index] = value
+    cells = pd.DataFrame(dict(enumerate(columns.values())), index=[number for number, _ in numbered], dtype=object)
+    return Grid(list(columns), cells, unit)
+
+
+_NESTED = f"is nested deeper than the limit of {limits.MAX_NESTING} levels"
+
+
+def _too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(limits.MAX_NESTING):
+        containers = [
+            item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list)
+        ]
+        if not containers:
+            return False
+        level = [item for container in containers for item in container]
+    return True
+
+
+def _unique_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    record = dict(pairs)
+    if len(record) < len(pairs):
+        for name, value in pairs:
+            if record[name] != value:
+                raise KeyError(name)
+    return record
+
+
+def _documents(text: str, path: Path) -> Iterator[tuple[int, object]]:
+    """Each JSON value in the text, with the line on which it starts."""
+    decoder = json.JSONDecoder(object_pairs_hook=_unique_keys)
+    position, line, counted_to = 0, 1, 0
+    while (gap := _GAP.match(text, position)) and (position := gap.end()) < len(text):
+        line += text.count("\n", counted_to, position)
+        counted_to = position
+        try:
+            value, position = decoder.raw_decode(text, position)
+        except json.JSONDecodeError as error:
+            raise refusal(
+                f"{path}, line {error.lineno}", f"not valid JSON ({error.msg.removesuffix(' at')})"
+            ) from error
+        except RecursionError as error:
+            raise refusal(f"{path}, line {line}", _NESTED) from error
+        except KeyError as error:
+            raise refusal(f"{path}, line {line}", f"the field {quoted(error.args[0])} has two values") from error
+        except ValueError as error:
+            raise refusal(f"{path}, line {line}", "a number has thousands of digits") from error
+        yield line, value
+
+
+def _records_in(document: object) -> list[object] | None:
+    """The rows of a list, of a list under one key, or of the layouts that pandas writes; None for a lone record."""
+    if isinstance(document, list):
+        return document
+    if not isinstance(document, dict) or not document:
+        return None
+    names, rows = document.get("columns"), document.get("data")
+    if isinstance(names, list) and isinstance(rows, list):
+        index = document.get("index")
+        labels = index if isinstance(index, list) and len(index) == len(rows) else [None] * len(rows)
+        return [
+            {"": label, **dict(zip(map(str, names), row, strict=True))}
+            if isinstance(row, list) and len(row) == len(names)
+            else row
+            for label, row in zip(labels, rows, strict=True)
+        ]
+    values = list(document.values())
+    tables = [value for value in values if isinstance(value, list) and value and isinstance(value[0], dict)]
+    if len(tables) == 1 and not {"ticker", "text"} <= document.keys():
+        shared = {name: document[name] for name in ("ticker", "symbol", "model") if name in document}
+        return [shared | row if isinstance(row, dict) else row for row in tables[0]]
+    if all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
+        return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
+    if all(isinstance(value, dict) and value.keys() == values[0].keys() for value in values):
+        if all(name[:1].isdigit() for name in document):
+            return [{"": label, **row} for label, row in document.items()]
+        return [{"": label, **{name: cells[label] for name, cells in document.items()}} for label in values[0]]
+    return None

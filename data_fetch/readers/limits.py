@@ -1,0 +1,23 @@
+"""How large an input may be. Each limit is far above real use, and is checked before the memory is spent."""
+
+MAX_BYTES = 2 * 1024**3
+"""One file, as stored and when unpacked."""
+
+MAX_EXPANSION = 200
+"""Unpacked size over packed size. Real tables reach about 20."""
+
+ALWAYS_UNPACKED_BYTES = 64 * 1024**2
+"""Up to this size, a file may expand by any ratio."""
+
+MAX_CELLS = 500_000_000
+MAX_SHEET_CELLS = 20_000_000
+MAX_COLUMNS = 20_000
+MAX_NESTING = 50
+MAX_FOLDER_FILES = 50_000
+
+HEADER_ROWS = 100
+"""The header is looked for in this many rows."""
+
+
+def unpacked_limit(packed_bytes: int) -> int:
+    return min(MAX_BYTES, max(ALWAYS_UNPACKED_BYTES, MAX_EXPANSION * packed_bytes))

@@ -1,0 +1,167 @@
+"""The one reader under all others: any supported file as a table whose errors name the file, row and column."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from finbench.core.errors import InputError
+from finbench.data_fetch.readers.binary import read_parquet, read_workbook
+from finbench.data_fetch.readers.content import decode, files_in, load
+from finbench.data_fetch.readers.delimited import read_delimited
+from finbench.data_fetch.readers.grid import Grid
+from finbench.data_fetch.readers.header import Column, Layout
+from finbench.data_fetch.readers.json_rows import read_json
+from finbench.data_fetch.readers.reading import quoted, refusal, some
+from finbench.data_fetch.tickers import normalise_ticker
+
+_NOT_A_TICKER = re.compile(r"[,;|\x00-\x1f\x7f-\x9f]|^#|^.{41}|^\W+$")
+
+
+@dataclass(slots=True)
+class Table:
+    path: Path
+    grid: Grid
+    layout: Layout
+    found: dict[str, list[int]]
+    """Our name for a column, and the positions in the file that may hold it."""
+    notes: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.grid.cells)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.found
+
+    def cells(self, name: str) -> pd.Series:
+        """A column as the file holds it."""
+        if name not in self.found:
+            raise self.missing(name)
+        first, *others = (self.grid.cells[position] for position in self.found[name])
+        if any(not first.equals(other) for other in others):
+            titles = [self.grid.names[position] for position in self.found[name]]
+            fix = f"choose with --columns {name}={titles[0]}" if titles[0] != titles[1] else "rename one"
+            raise refusal(self.path, f"the columns {some([quoted(t) for t in titles])} could each be {name}; {fix}")
+        return first
+
+    def keep(self, rows: NDArray[np.bool_]) -> None:
+        """Leave the other rows out from here on."""
+        self.grid = replace(self.grid, cells=self.grid.cells[rows])
+
+    def title(self, name: str) -> str:
+        """What the file calls a column."""
+        return self.grid.names[self.found[name][0]]
+
+    def place(self, position: int) -> str:
+        return f"{self.path}, {self.grid.unit} {self.grid.cells.index[position]}"
+
+    def places(self) -> dict[str, object]:
+        """Columns that let a row be named after tables have been joined: see `place_of`."""
+        return {"_file": f"{self.path}, {self.grid.unit}", "_row": self.grid.cells.index.to_numpy()}
+
+    def refuse(self, bad: ArrayLike, name: str, cause: str) -> None:
+        """Raise for the first row that is `bad`, if any, showing its cell in the column `name`."""
+        rows = np.flatnonzero(bad)
+        if len(rows):
+            cell = self.cells(name).iloc[rows[0]]
+            shown = "" if np.all(pd.isna(cell)) or not str(cell).strip() else f" {quoted(cell)}"
+            raise refusal(self.place(rows[0]), f"{self.title(name) or name}{shown} {cause}")
+
+    def missing(self, name: str, other_way: str = "") -> InputError:
+        given = self.layout.mapping.get(name)
+        wanted = f"{quoted(given)} (for {name})" if given else name
+        names = some([quoted(title) for title in self.grid.names if title], 12) or "none"
+        return refusal(self.path, f"no column {wanted} among {names}; name it with --columns {name}=NAME{other_way}")
+
+    def text(self, name: str, required: bool = False) -> pd.Series:
+        """A column as trimmed text: "" where it is blank or absent, and never a number in place of NA or 007."""
+        if name not in self and not required:
+            return pd.Series("", index=self.grid.cells.index, dtype="str")
+        cells = self.cells(name)
+        if cells.dtype != "str":
+            if cells.dtype == object:
+                nested = [isinstance(cell, dict | list | np.ndarray) for cell in cells]
+                self.refuse(nested, name, "holds a list or an object where one value is needed")
+            cells = pd.Series([_as_text(cell) for cell in cells.array], index=cells.index, dtype="str")
+        text = cells.fillna("").str.strip()
+        if required:
+            self.refuse(text == "", name, "is blank")
+        return text
+
+    def tickers(self, name: str = "ticker", default: str | None = None) -> pd.Series:
+        """Normalised tickers. A blank is an error unless there is a default."""
+        codes, spellings = pd.factorize(self.text(name, required=default is None))
+        tickers = [normalise_ticker(spelling or default or "") for spelling in spellings]
+        wrong = np.array([bool(_NOT_A_TICKER.search(ticker)) for ticker in tickers], dtype=bool)
+        if default is None:
+            wrong |= np.array([not ticker for ticker in tickers], dtype=bool)
+        if name in self:
+            self.refuse(wrong[codes], name, "is not one ticker")
+        return pd.Series(pd.array(tickers, dtype="str").take(codes), index=self.grid.cells.index)
+
+    def sourced_notes(self) -> list[tuple[str, str]]:
+        return [(self.path.name, note) for note in self.notes]
+
+
+def place_of(row: pd.Series) -> str:
+    """The file and row of a record that carries `Table.places`."""
+    return f"{row['_file']} {row['_row']}"
+
+
+def read_table(path: Path, wanted: Sequence[Column], columns: Mapping[str, str] | None = None) -> Table:
+    """Read CSV, JSON Lines, JSON, Parquet or xlsx, compressed or not, and find the `wanted` columns in it."""
+    layout = Layout(wanted, columns or {})
+    notes: list[str] = []
+    grid = _read_grid(path, layout, notes)
+    table = Table(path, grid, layout, layout.candidates(grid.names), notes)
+    for column in wanted:
+        if column.required and column.name not in table and grid.names:
+            raise table.missing(column.name)
+    if not len(table):
+        raise refusal(path, "has no rows of data")
+    return table
+
+
+def read_tables(paths: Sequence[Path], wanted: Sequence[Column], columns: Mapping[str, str] | None) -> Iterator[Table]:
+    """A table for each file, and for each file in a folder."""
+    if not paths:
+        raise InputError("no file was given")
+    for path in paths:
+        for file in files_in(Path(path)):
+            yield read_table(file, wanted, columns)
+
+
+def _read_grid(path: Path, layout: Layout, notes: list[str]) -> Grid:
+    data = load(path)
+    if data.startswith(b"PAR1"):
+        return read_parquet(data, path)
+    if data.startswith(b"PK\x03\x04"):
+        return read_workbook(data, path, layout, notes)
+    text = decode(data, path, notes)
+    del data
+    if fenced := re.match(r"\s*```\w*\n", text):
+        text = "\n" + text[fenced.end() :].rstrip().removesuffix("```")
+    if not text or text.isspace():
+        raise refusal(path, "the file is empty")
+    if re.match(r"\s*<(!doctype|html|\?xml)", text, re.IGNORECASE):
+        raise refusal(path, "this is a web page or XML, not a table; if it was downloaded, the download failed")
+    if re.match(r'\s*(\{|\[\s*[\[\]{"])', text):
+        return read_json(text, path)
+    return read_delimited(text, path, layout, notes)
+
+
+def _as_text(cell: object) -> str:
+    if isinstance(cell, str):
+        # JSON can escape half of a character, which no encoding can store.
+        return cell if cell.isascii() else cell.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if pd.isna(cell):
+        return ""
+    if isinstance(cell, bool | np.bool_):
+        return str(cell).upper()  # A spreadsheet turns the ticker TRUE into a truth value.
+    if isinstance(cell, float | np.floating) and float(cell).is_integer():
+        return str(int(cell))
+    return str(cell)
