@@ -1,0 +1,1 @@
+"""Whatever can answer a request: an OpenAI-compatible endpoint, a built-in player or a Python function."""

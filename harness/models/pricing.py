@@ -1,0 +1,55 @@
+"""Tokens and what they cost."""
+
+from dataclasses import dataclass
+
+from pydantic import NonNegativeFloat, PositiveInt
+
+from finbench.core.validation import Record
+
+CHARACTERS_PER_TOKEN = 4
+"""Good enough for an estimate of English text. Nothing that is charged or capped relies on it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    input_tokens: int
+    """All of the prompt, including what was read from or written to the cache."""
+    output_tokens: int
+    """All that was generated, including reasoning."""
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    reasoning_tokens: int = 0
+
+
+class Price(Record):
+    """Dollars per million tokens."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cached: NonNegativeFloat | None = None
+    cache_write: NonNegativeFloat | None = None
+    up_to_tokens: PositiveInt | None = None
+    """Longer prompts are charged at a higher rate, which the catalogue does not hold."""
+
+    def cost_usd(self, usage: Usage) -> float | None:
+        if self._past_base_rate(usage.input_tokens):
+            return None
+        fresh = usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens
+        return (
+            fresh * self.input
+            + usage.cached_tokens * (self.input if self.cached is None else self.cached)
+            + usage.cache_write_tokens * (self.input if self.cache_write is None else self.cache_write)
+            + usage.output_tokens * self.output
+        ) / 1e6
+
+    def bound_usd(self, input_tokens: int, output_tokens: int) -> float:
+        """The most that so many tokens can cost, taking the long-prompt rate to be at most four times the base."""
+        dearest_input = max(self.input, self.cached or 0, self.cache_write or 0)
+        surcharge = 4 if self._past_base_rate(input_tokens) else 1
+        return surcharge * (input_tokens * dearest_input + output_tokens * self.output) / 1e6
+
+    def _past_base_rate(self, input_tokens: int) -> bool:
+        return self.up_to_tokens is not None and input_tokens > self.up_to_tokens
+
+
+FREE = Price(input=0, output=0)

@@ -1,0 +1,178 @@
+"""Plays whatever trials are missing, concurrently, until the plans hold nothing new."""
+
+import asyncio
+import signal
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from finbench.harness.budget import Budget
+from finbench.harness.calls import Caller
+from finbench.harness.context import Bench, Context
+from finbench.harness.models.chat import Model
+from finbench.harness.sandbox import SandboxError
+from finbench.harness.trial import NOT_ITS_FAULT, Ending, Halt, Outcome, Trial
+
+GRACE_SECONDS = 20
+"""How long an interrupted run waits for the replies that it is already paying for."""
+
+
+class Playable(Protocol):
+    @property
+    def wall_clock_seconds(self) -> float | None: ...
+
+    async def play(self, trial: Trial, context: Context) -> Ending: ...
+
+
+@dataclass
+class Progress:
+    """How far this invocation has come. Trials that were finished before it are not in `planned`."""
+
+    budget: Budget
+    planned: int = 0
+    finished_before: int = 0
+    outcomes: Counter[Outcome] = field(default_factory=Counter)
+    troubles: dict[tuple[str, Outcome], str] = field(default_factory=dict)
+    """For each model, the latest cause of each outcome that was not its fault."""
+    interrupted: bool = False
+
+    @property
+    def played(self) -> int:
+        return self.outcomes.total()
+
+    @property
+    def failed(self) -> int:
+        return sum(self.outcomes[outcome] for outcome in NOT_ITS_FAULT)
+
+    @property
+    def unfinished(self) -> int:
+        return self.planned - self.played + self.failed
+
+
+class Runner:
+    def __init__(
+        self,
+        bench: Bench,
+        tracks: Mapping[str, Playable],
+        models: Iterable[Model],
+        budget: Budget,
+        concurrency: int = 8,
+        watch: Callable[[Progress], None] = lambda _: None,
+    ) -> None:
+        self._bench = bench
+        self._tracks = tracks
+        self._callers = {model.card.name: Caller(model, bench.ledger, budget) for model in models}
+        self._concurrency = concurrency
+        self._watch = watch
+        self._progress = Progress(budget)
+        self._interrupted_at = 0.0
+
+    async def run(self, plan: Callable[[], Iterable[Trial]]) -> Progress:
+        playing = asyncio.create_task(self._play_plans(plan))
+        try:
+            with _on_interrupt(lambda: self._interrupt(playing)):
+                await asyncio.wait([playing])
+                if calls := self._calls_in_flight():
+                    await asyncio.wait(calls, timeout=GRACE_SECONDS)
+        finally:
+            leftovers = [playing, *self._calls_in_flight()]
+            for task in leftovers:
+                task.cancel()
+            await asyncio.wait(leftovers)
+            for caller in self._callers.values():
+                await caller.model.close()
+        if not playing.cancelled():
+            playing.result()
+        return self._progress
+
+    async def _play_plans(self, plan: Callable[[], Iterable[Trial]]) -> None:
+        seen: set[str] = set()
+        while trials := self._missing(plan(), seen):
+            self._bench.ledger.register(trials)
+            self._progress.planned += len(trials)
+            self._watch(self._progress)
+            by_model: dict[str, list[Trial]] = defaultdict(list)
+            for trial in trials:
+                by_model[trial.model].append(trial)
+            try:
+                # Each model has its own workers, so a slow one does not hold up the others.
+                async with asyncio.TaskGroup() as workers:
+                    for own in by_model.values():
+                        queue = iter(own)
+                        for _ in range(min(self._concurrency, len(own))):
+                            workers.create_task(self._work(queue))
+            except ExceptionGroup as errors:
+                raise errors.exceptions[0] from None
+
+    def _missing(self, trials: Iterable[Trial], seen: set[str]) -> list[Trial]:
+        missing = []
+        for trial in trials:
+            if trial.id in seen:
+                continue
+            seen.add(trial.id)
+            if self._bench.ledger.is_finished(trial):
+                self._progress.finished_before += 1
+            else:
+                missing.append(trial)
+        return missing
+
+    async def _work(self, queue: Iterator[Trial]) -> None:
+        for trial in queue:
+            context = Context(trial, self._callers[trial.model], self._bench)
+            ending = await self._play(trial, context)
+            self._bench.ledger.finish(trial, ending)
+            self._progress.outcomes[ending.outcome] += 1
+            if ending.outcome in NOT_ITS_FAULT:
+                self._progress.troubles[trial.model, ending.outcome] = ending.detail
+                await asyncio.sleep(0)  # A stopped model's trials never wait, and would starve the others.
+            else:
+                await context.discard_scratch()
+            self._watch(self._progress)
+
+    async def _play(self, trial: Trial, context: Context) -> Ending:
+        track = self._tracks[trial.track]
+        clock = asyncio.timeout(track.wall_clock_seconds)
+        try:
+            async with clock:
+                return await track.play(trial, context)
+        except Halt as halt:
+            return halt.ending
+        except SandboxError as error:
+            return Ending(Outcome.SANDBOX_ERROR, detail=str(error))
+        except TimeoutError:
+            if not clock.expired():
+                raise
+            return Ending(Outcome.CENSORED, detail=f"stopped after {track.wall_clock_seconds:g} s of wall-clock time")
+
+    def _calls_in_flight(self) -> list[asyncio.Task]:
+        return [call for caller in self._callers.values() for call in caller.in_flight]
+
+    def _interrupt(self, playing: asyncio.Task[None]) -> None:
+        if not self._progress.interrupted:
+            self._progress.interrupted = True
+            self._interrupted_at = time.monotonic()
+            playing.cancel()
+            self._watch(self._progress)
+        # A launcher may pass on a Ctrl-C that the terminal has delivered too. That is still the first one.
+        elif time.monotonic() - self._interrupted_at > 0.25:
+            for call in self._calls_in_flight():
+                call.cancel()
+
+
+@contextmanager
+def _on_interrupt(handle: Callable[[], None]) -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    loop = asyncio.get_running_loop()
+    numbers = (signal.SIGINT, signal.SIGTERM)
+    before = [signal.signal(number, lambda *_: loop.call_soon_threadsafe(handle)) for number in numbers]
+    try:
+        yield
+    finally:
+        for number, handler in zip(numbers, before, strict=True):
+            signal.signal(number, handler)
