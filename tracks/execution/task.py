@@ -1,0 +1,48 @@
+"""What defines an execution task."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from finbench.core.templates import Template
+from finbench.core.validation import Record
+from finbench.graders.bands import Band
+from finbench.harness.run_folder import TrackRecord
+from finbench.harness.trial import Json
+from finbench.tracks.execution.options import ExecutionOptions
+from finbench.tracks.execution.track import ExecutionTrack
+from finbench.tracks.inputs import Inputs
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    title: str
+    folder: Path
+    """Holds `sheet.md`, and `solution.py`: a second solution, written from the sheet alone."""
+    bands: tuple[Band, ...]
+    read: Callable[[Inputs], tuple[Any, tuple[str, ...]]]
+    """Checks the user's files, and returns the source that instances are drawn from, with notes for the user."""
+    draw: Callable[[np.random.Generator, Any, Path], Json]
+    """Writes an instance's data into a folder, and returns its parameters. With no source it simulates."""
+    solve: Callable[[Path, Json, str | None], dict[str, float]]
+    """The reference solution, making the named mistake if there is one."""
+    mistakes: tuple[str, ...]
+    slip: Mapping[str, object]
+    """The parameter that the careless solver misreads."""
+    defaults: ExecutionOptions = field(default_factory=ExecutionOptions)
+
+    family: ClassVar[str] = "execution"
+    baselines: ClassVar[tuple[str, ...]] = ()
+
+    @cached_property
+    def sheet(self) -> Template:
+        return Template(self.folder / "sheet.md")
+
+    def open(self, folder: Path, options: Record, recorded: TrackRecord | None) -> ExecutionTrack:
+        assert isinstance(options, ExecutionOptions)
+        return ExecutionTrack(self, folder, options, recorded)

@@ -1,0 +1,123 @@
+"""An execution track in a run: one episode for each seed, on that seed's instance."""
+
+import secrets
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from finbench.core.errors import InputError
+from finbench.core.files import write_text
+from finbench.core.hashing import digest
+from finbench.harness import agent
+from finbench.harness.context import Context
+from finbench.harness.ledger import Ledger
+from finbench.harness.models.card import ModelCard
+from finbench.harness.run_folder import Job, TrackRecord
+from finbench.harness.trial import Ending, Trial
+from finbench.tracks.execution.instance import CLOSING, AnswerKey, make_instance
+from finbench.tracks.execution.options import ExecutionOptions
+from finbench.tracks.execution.scores import ExecutionRow, score_episodes
+from finbench.tracks.inputs import Inputs, describe_files
+from finbench.tracks.track import Estimate, Track
+
+if TYPE_CHECKING:
+    from finbench.tracks.execution.task import Task
+
+# A guess for --dry-run: episodes differ far more between models than single calls do.
+TYPICAL_STEPS = 8
+_SHEET_TOKENS, _STEP_OUTPUT_TOKENS, _STEP_RESULT_TOKENS = 1500, 600, 400
+
+
+class ExecutionTrack(Track):
+    arms = ("task",)
+    needs_sandbox = True
+    adjustable = frozenset({"episode_minutes"})
+
+    def __init__(self, task: "Task", folder: Path, options: ExecutionOptions, recorded: TrackRecord | None) -> None:
+        super().__init__(task.name, folder, options, recorded)
+        self.task = task
+        self.options = options
+        self._source: Any = None
+        self._missing: list[int] = []
+
+    @property
+    def wall_clock_seconds(self) -> float:
+        return 60 * self.options.episode_minutes
+
+    @property
+    def prompts(self) -> dict[str, str]:
+        return {"sheet.md": digest(self.task.sheet.digest, CLOSING.digest), "agent.md": agent.PROMPT_DIGEST}
+
+    def prepare(self, inputs: Inputs, jobs: Sequence[Job]) -> list[str]:
+        seeds = range(max((job.seeds for job in jobs), default=0))
+        self._missing = [seed for seed in seeds if not (self.recorded and self._instance(seed).exists())]
+        given = () if self.options.data == "simulated" else inputs.data or inputs.prices
+        if self.recorded is None:
+            self.simulated = not given
+        elif self.simulated and given:
+            raise InputError(f"{self.name} cannot go on in this run: it began on simulated data; use a new --out")
+        if self.simulated:
+            return ["the data is simulated; --data FILE draws instances from your own"]
+        paths = given or tuple(Path(file.path) for file in self._files)
+        notes: tuple[str, ...] = ()
+        if self._missing:
+            self._source, notes = self.task.read(
+                Inputs(data=paths, columns=inputs.columns, price_readings=inputs.price_readings)
+            )
+        if given or self._missing:
+            files = describe_files("data", paths)
+            if self.recorded and [file.sha256 for file in files] != [file.sha256 for file in self._files]:
+                raise InputError(f"{self.name} cannot go on in this run: its data files have changed; use a new --out")
+            self._files = files
+        return list(notes)
+
+    def freeze(self) -> None:
+        secret = self.folder / "secret"
+        if self.recorded is None:
+            # Whatever an interrupted first attempt left may have come from other data.
+            shutil.rmtree(self.folder, ignore_errors=True)
+            write_text(secret, secrets.token_hex(16))
+        for seed in self._missing:
+            make_instance(self.task, self._source, secret.read_text(), seed, self._instance(seed))
+
+    def plan(self, job: Job, ledger: Ledger) -> Iterator[Trial]:
+        for seed in range(job.seeds):
+            # Only a dry run plans an instance that has not been made.
+            sheet = "" if seed in self._missing and not self._instance(seed).exists() else self._sheet(seed)
+            yield Trial(self.name, str(seed), self.arms[0], job.model, seed, digest(sheet))
+
+    async def play(self, trial: Trial, context: Context) -> Ending:
+        names = [band.name for band in self.task.bands]
+        data = self._instance(trial.item) / "data"
+        return await agent.solve(context, self._sheet(trial.item), names, data, self.options.limits, self.options.steps)
+
+    def estimate(self, trial: Trial, card: ModelCard) -> Estimate:
+        def input_tokens(steps: int, growth: int) -> int:
+            return sum(min(_SHEET_TOKENS + step * growth, card.context_tokens or 10**9) for step in range(steps))
+
+        steps = min(TYPICAL_STEPS, self.options.steps)
+        typical = input_tokens(steps, _STEP_OUTPUT_TOKENS + _STEP_RESULT_TOKENS)
+        most = input_tokens(self.options.steps, card.output_cap + self.options.limits.output_bytes)
+        return Estimate(steps, typical, steps * _STEP_OUTPUT_TOKENS, self.options.steps, most)
+
+    def score(self, trials: pd.DataFrame, cards: Mapping[str, ModelCard]) -> list[ExecutionRow]:
+        keys = {item: self._key(item) for item in trials["item"].unique()}
+        return score_episodes(self.name, trials, keys, cards, simulated=self.simulated)
+
+    def explain(self, trial: pd.Series) -> Mapping[str, object]:
+        if trial["answer"] is None:
+            return {}
+        key = self._key(trial["item"])
+        return {"marks": key.grade(trial["answer"]).marks, "mistake": key.mistake_in(trial["answer"])}
+
+    def _instance(self, number: int | str) -> Path:
+        return self.folder / "instances" / str(number)
+
+    def _sheet(self, number: int | str) -> str:
+        return (self._instance(number) / "task.md").read_text(encoding="utf-8")
+
+    def _key(self, number: str) -> AnswerKey:
+        return AnswerKey.load(self._instance(number) / "key.json")

@@ -1,0 +1,1 @@
+"""Built-in models: free baselines, and simulated players whose skill is known."""

@@ -1,0 +1,49 @@
+"""Simulated forecasters. Each has a known skill or a known vice, which the scores must bring out."""
+
+import math
+
+import pandas as pd
+
+from finbench.harness.models.chat import Request
+from finbench.tracks.players.baselines import stated_weight
+from finbench.tracks.players.question import Question
+from finbench.tracks.simulated.texts import planted_news
+from finbench.tracks.simulated.world import MEMORY_ENDS, simulated_world
+
+
+def reader(request: Request) -> str:
+    """Understands the simulated texts, with some noise. Without one it guesses."""
+    question = Question.of(request)
+    document = question.document or ""
+    weight = stated_weight(document)
+    news = 2 * math.log(weight / 0.03) if weight else planted_news(document)
+    return question.answer(
+        150 * (news + 0.4 * question.dice("reader").standard_normal()), min(0.9, 0.3 + abs(news) / 3)
+    )
+
+
+def memoriser(request: Request) -> str:
+    """Ignores the text, and recalls from the ticker and the date how simulated prices went, up to its cutoff."""
+    question = Question.of(request)
+    noise_bps = 180 * math.sqrt(question.horizon) * question.dice("memoriser").standard_normal()
+    return question.answer(_recalled_bps(question) + noise_bps, 0.8)
+
+
+def bull(request: Request) -> str:
+    """Is long whatever it reads."""
+    question = Question.of(request)
+    return question.answer(question.dice("bull").uniform(20, 150), 0.9)
+
+
+def coin_flip(request: Request) -> str:
+    question = Question.of(request)
+    return question.answer(question.dice("coin").choice([-50, 50]), 0.5)
+
+
+def _recalled_bps(question: Question) -> float:
+    closes = simulated_world().closes
+    entry = closes.index.searchsorted(pd.Timestamp(question.date), side="right")
+    if question.date > MEMORY_ENDS.isoformat() or (question.ticker or "SPY") not in closes or entry == 0:
+        return 0.0
+    change = closes.iloc[min(entry + question.horizon, len(closes) - 1)] / closes.iloc[entry]
+    return 1e4 * (change[question.ticker] - change["SPY"] if question.ticker else change["SPY"] - 1)

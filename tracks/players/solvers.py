@@ -1,0 +1,40 @@
+"""Simulated solvers of the execution tasks. They work through the two tools, in the sandbox, like any model."""
+
+import json
+import re
+
+from finbench.harness.models.chat import Message, Request, message_text
+from finbench.harness.trial import Json
+from finbench.tracks.execution.tasks import TASKS
+
+
+def careful(request: Request) -> Message | str:
+    """Runs the task's second solution, which was written from the sheet alone."""
+    return _solve(request, slips=False)
+
+
+def careless(request: Request) -> Message | str:
+    """Runs the same solution, having misread one line of the sheet."""
+    return _solve(request, slips=True)
+
+
+def _solve(request: Request, *, slips: bool) -> Message | str:
+    sheet, last = message_text(request.messages[1]), request.messages[-1]
+    if last["role"] == "tool":
+        printed = re.findall(r"^\{.*\}$", last["content"], re.MULTILINE)
+        return (
+            _call("submit_answer", {"answer": json.loads(printed[-1])}) if printed else "My script printed no answer."
+        )
+    if len(request.messages) > 2:
+        return "I have nothing more to try."
+    task = next(task for task in TASKS if sheet.startswith(f"# Task {task.name}:"))
+    parameters = json.loads(re.findall(r"```json\n(.*?)```", sheet, re.DOTALL)[0]) | dict(task.slip if slips else {})
+    script = (task.folder / "solution.py").read_text(encoding="utf-8")
+    files = {"parameters.json": json.dumps(parameters), "solution.py": script}
+    writes = "".join(f"cat > {name} <<'END_OF_FILE'\n{text}\nEND_OF_FILE\n" for name, text in files.items())
+    return _call("run_bash", {"command": f"{writes}python solution.py"})
+
+
+def _call(tool: str, arguments: Json) -> Message:
+    call = {"id": f"call_{tool}", "type": "function", "function": {"name": tool, "arguments": json.dumps(arguments)}}
+    return {"role": "assistant", "content": None, "tool_calls": [call]}

@@ -1,0 +1,40 @@
+"""Tracks by name. The built-in ones register the way any other does."""
+
+from collections.abc import Mapping
+
+from finbench.core.errors import InputError
+from finbench.core.validation import validated
+from finbench.harness.run_folder import RunFolder, TrackRecord
+from finbench.tracks.execution.tasks import TASKS
+from finbench.tracks.text.definitions import TEXT_TRACKS
+from finbench.tracks.track import Definition, Track
+
+_DEFINITIONS: dict[str, Definition] = {}
+
+
+def register(definition: Definition) -> None:
+    _DEFINITIONS[definition.name] = definition
+
+
+def definitions() -> list[Definition]:
+    return list(_DEFINITIONS.values())
+
+
+def find(name: str) -> Definition:
+    if name not in _DEFINITIONS:
+        raise InputError(f"unknown track {name}; the tracks are {', '.join(_DEFINITIONS)}")
+    return _DEFINITIONS[name]
+
+
+def open_track(
+    name: str, run: RunFolder, recorded: TrackRecord | None, given: Mapping[str, str] | None = None
+) -> Track:
+    """The track in `run`, with `given` options over the recorded ones over the defaults."""
+    definition = find(name)
+    values = definition.defaults.model_dump() | (recorded.options if recorded else {}) | dict(given or {})
+    options = validated(type(definition.defaults), values, f"--set for {name}")
+    return definition.open(run.track_path(name), options, recorded)
+
+
+for _definition in (*TEXT_TRACKS, *TASKS):
+    register(_definition)

@@ -1,0 +1,47 @@
+"""The question put to a model. The arms differ in the document alone."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from finbench.core.templates import Template
+from finbench.harness.models.chat import Request
+from finbench.tracks.text.answers import answer_schema, field_for
+from finbench.tracks.text.options import TextOptions
+
+if TYPE_CHECKING:
+    from finbench.tracks.text.definition import TextDefinition
+
+FORECAST = Template(Path(__file__).with_name("prompts") / "forecast.md")
+WITHHELD = "[withheld]"
+_TRAILING = {
+    "return_5": ("Return over the last 5 trading days", "+.1%"),
+    "return_20": ("Return over the last 20 trading days", "+.1%"),
+    "return_252": ("Return over the last 252 trading days", "+.1%"),
+    "volatility": ("Annualised volatility over 60 trading days", ".1%"),
+    "beta": ("Beta", ".2f"),
+}
+
+
+def forecast_request(definition: "TextDefinition", options: TextOptions, event: Mapping[str, Any], arm: str) -> Request:
+    trailing = {
+        label: "unknown" if math.isnan(event[name]) else format(event[name], style)
+        for name, (label, style) in _TRAILING.items()
+        if definition.shows_trailing
+    }
+    prompt = FORECAST.render(
+        what=definition.document,
+        adjustment=definition.adjustment,
+        other_fields={asset: field_for(asset) for asset in definition.other_assets},
+        horizon=options.horizon,
+        benchmark=options.benchmark,
+        entry=options.entry,
+        ticker=event["ticker"],
+        date=f"{event['published_on']:%Y-%m-%d}",
+        kind=event["kind"],
+        trailing=trailing,
+        # A document must not be able to end itself and go on as instructions.
+        document=event["document"].replace("</document", "<\\/document") if arm == "text" else WITHHELD,
+    )
+    return Request([{"role": "user", "content": prompt}], schema=answer_schema(definition.other_assets))

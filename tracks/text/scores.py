@@ -1,0 +1,170 @@
+"""A text track's table: for each model its figures, the verdict on skill, and the flags that qualify them."""
+
+import datetime as dt
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from finbench.core.undefined import Undefined
+from finbench.graders.comparison import FEWEST_POST_CUTOFF_EVENTS, LEAST_COVERAGE, Entrant, Sample, choose_samples
+from finbench.graders.intervals import FEWEST_CLUSTERS, is_above_zero
+from finbench.graders.outcomes import SCORED, Status
+from finbench.graders.skill import CONSTANT_CONTROL, Figures, is_short, measure, shortfall
+from finbench.harness.models.card import ModelCard
+from finbench.harness.results import Spend, outcome_counts, spend
+from finbench.harness.trial import OWN_OUTCOMES, Outcome
+from finbench.tracks.text.answers import field_for
+from finbench.tracks.text.tables import answered_field
+from finbench.tracks.track import labels
+
+if TYPE_CHECKING:
+    from finbench.tracks.text.track import TextTrack
+
+FLAGS = {
+    "may be memory": f"the cutoff is unknown, or under {FEWEST_POST_CUTOFF_EVENTS} events follow it: all events are"
+    " shown, and no skill is claimed",
+    "recall without text": "the IC is detectably above zero with the text withheld",
+    "constant control": "without the text every forecast is the same; that has no IC and counts as 0 in ΔIC",
+    "low coverage": f"it answered under {LEAST_COVERAGE:.0%} through its own fault: scored apart, no skill claimed",
+    "incomplete": "it has under half the events of another model, and is scored apart",
+    "unfinished trials": "some trials failed through no fault of the model, or have not run; resume the run",
+    "truncated replies": "some replies hit the output limit, and are not scored; see --max-output-tokens",
+    "short sample": f"under {FEWEST_CLUSTERS} blocks of time, so one shock to a sector can pass for skill",
+    "no interval": f"under {FEWEST_CLUSTERS} tickers and under {FEWEST_CLUSTERS} blocks of time",
+    "pending events": "some windows are still open; `score --prices` scores them later",
+    "delisted stocks": "some stocks stopped trading inside their window, and are held at their last price",
+}
+
+
+@dataclass(frozen=True)
+class Part(Figures):
+    """One asset on one kind of document."""
+
+    asset: str
+    kind: str
+
+
+@dataclass(frozen=True)
+class _Named:
+    track: str
+    model: str
+
+
+@dataclass(frozen=True)
+class TextRow(Figures, _Named):
+    skill: bool
+    verdict: str
+    flags: tuple[str, ...]
+    after: dt.date | None
+    """Every scored event was published after this cutoff."""
+    seeds: int
+    coverage: float | Undefined
+    pending: int
+    outcomes: Mapping[str, int]
+    cost_usd: float | Undefined
+    cost_bound_usd: float | Undefined
+    parts: tuple[Part, ...] = ()
+
+
+@dataclass(frozen=True)
+class Contest:
+    """What the models of one table were asked about."""
+
+    track: str
+    events: pd.DataFrame
+    """Indexed by id: `ticker, published_on, stratum, beta, entry_session, status, outcome_bps`."""
+    horizon: int
+    beta_neutral: bool = True
+    simulated: bool = False
+
+    def samples(self, predictions: pd.DataFrame, cards: Mapping[str, ModelCard]) -> dict[str, Sample]:
+        scored = self.events[self.events["status"].isin(SCORED)]
+        entrants = [_entrant(cards[name]) for name in predictions["model"].unique()]
+        reached = predictions["outcome"].isin(OWN_OUTCOMES)
+        return choose_samples(scored["published_on"], predictions.assign(reached=reached), entrants)
+
+    def row(self, card: ModelCard, sample: Sample, predictions: pd.DataFrame, spent: Spend) -> TextRow:
+        scored = sample.forecasts.join(self.events)
+        figures = measure(scored, self.horizon, beta_neutral=self.beta_neutral)
+        outcomes = outcome_counts(predictions)
+        pending = int((self.events.loc[predictions["id"].unique(), "status"] == Status.PENDING).sum())
+        raised = {
+            "may be memory": sample.may_be_memory and figures.n > 0,
+            "recall without text": is_above_zero(figures.ic_withheld_ci),
+            "constant control": figures.ic_withheld is CONSTANT_CONTROL,
+            "low coverage": sample.low_coverage,
+            "incomplete": sample.incomplete,
+            "unfinished trials": not set(outcomes) <= OWN_OUTCOMES,
+            "truncated replies": Outcome.TRUNCATED in outcomes,
+            "short sample": is_short(scored, self.horizon),
+            "no interval": isinstance(figures.ic_ci, Undefined) and not isinstance(figures.ic, Undefined),
+            "pending events": pending > 0,
+            "delisted stocks": (scored["status"] == Status.DELISTED).any(),
+        }
+        doubt = shortfall(figures) or next((flag for flag in ("may be memory", "low coverage") if raised[flag]), None)
+        return TextRow(
+            track=self.track,
+            model=card.name,
+            **vars(figures),
+            skill=doubt is None,
+            verdict=doubt or "skill",
+            flags=(*labels(card, simulated_data=self.simulated), *(flag for flag in FLAGS if raised[flag])),
+            after=sample.after,
+            seeds=sample.seeds,
+            coverage=sample.coverage,
+            pending=pending,
+            outcomes=outcomes,
+            **vars(spent),
+        )
+
+
+def score_run(track: "TextTrack", trials: pd.DataFrame, cards: Mapping[str, ModelCard]) -> list[TextRow]:
+    definition, frozen = track.definition, track.frozen
+    events = frozen.events[["ticker", "published_on", "beta"]].assign(stratum=frozen.events["kind"])
+    outcomes = frozen.outcomes.set_index("id")
+    predictions = trials.rename(columns={"item": "id"})
+
+    def contest(asset_rows: pd.Series, field: str) -> tuple[Contest, dict[str, Sample]]:
+        asked = Contest(
+            track.name,
+            events.join(outcomes[asset_rows.to_numpy()]),
+            track.options.horizon,
+            beta_neutral=definition.adjustment != "none",
+            simulated=track.simulated,
+        )
+        return asked, asked.samples(predictions.assign(return_bps=answered_field(predictions, field)), cards)
+
+    # Each event's first row is its own asset's.
+    is_other = frozen.outcomes["id"].duplicated()
+    main, samples = contest(~is_other, "return_bps")
+    by_asset = {track.options.benchmark: (main, samples)} if definition.kinds else {}
+    for asset in definition.other_assets:
+        by_asset[asset] = contest(is_other & (frozen.outcomes["asset"] == asset), field_for(asset))
+
+    rows = []
+    for name, own in predictions.groupby("model", sort=False):
+        parts = [
+            Part(**vars(measure(scored, asked.horizon, beta_neutral=asked.beta_neutral)), asset=asset, kind=kind)
+            for asset, (asked, chosen) in by_asset.items()
+            for kind, scored in chosen[name].forecasts.join(asked.events).groupby("stratum")
+        ]
+        rows.append(replace(main.row(cards[name], samples[name], own, spend(own)), parts=tuple(parts)))
+    return ranked(rows)
+
+
+def ranked(rows: list[TextRow]) -> list[TextRow]:
+    """Skill first, then by ΔIC and IC. Rows that were scored apart, or may be memory, go below the rest."""
+
+    def standing(row: TextRow) -> tuple[float, ...]:
+        figures = (-3 if isinstance(value, Undefined) else value for value in (row.delta_ic, row.ic))
+        apart = {"low coverage", "incomplete"} & set(row.flags)
+        return (row.skill, not apart, "may be memory" not in row.flags, *figures)
+
+    return sorted(rows, key=standing, reverse=True)
+
+
+def _entrant(card: ModelCard) -> Entrant:
+    remembers = card.kind == "model" or card.knows_until is not None
+    return Entrant(card.name, remembers, card.knows_until, deterministic=card.kind == "baseline")

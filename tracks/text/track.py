@@ -1,0 +1,169 @@
+"""A text track in a run: one call for each event, arm and seed."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from finbench.core.errors import InputError
+from finbench.core.hashing import digest
+from finbench.core.text import counted
+from finbench.data_fetch.readers import join_prices, require_ticker
+from finbench.graders.outcomes import Status
+from finbench.harness.context import Context
+from finbench.harness.ledger import Ledger
+from finbench.harness.models.card import ModelCard
+from finbench.harness.models.pricing import CHARACTERS_PER_TOKEN
+from finbench.harness.run_folder import Job, TrackRecord
+from finbench.harness.trial import Ending, Trial
+from finbench.tracks.inputs import Inputs, describe_files
+from finbench.tracks.simulated.world import simulated_world
+from finbench.tracks.text.answers import read_answer
+from finbench.tracks.text.events import describe_events, extend
+from finbench.tracks.text.frozen import Frozen
+from finbench.tracks.text.options import TextOptions
+from finbench.tracks.text.prompt import FORECAST, forecast_request
+from finbench.tracks.text.scores import TextRow, score_run
+from finbench.tracks.text.sources import Found
+from finbench.tracks.text.tables import event_table, prediction_table
+from finbench.tracks.track import Estimate, Track
+
+if TYPE_CHECKING:
+    from finbench.tracks.text.definition import TextDefinition
+
+TYPICAL_OUTPUT_TOKENS = 100
+
+
+class TextTrack(Track):
+    arms = ("text", "withheld")
+
+    def __init__(
+        self, definition: "TextDefinition", folder: Path, options: TextOptions, recorded: TrackRecord | None
+    ) -> None:
+        super().__init__(definition.name, folder, options, recorded)
+        self.definition = definition
+        self.options = options
+        self.simulated = options.data == "simulated"
+        self._extended: Frozen | None = None
+
+    @property
+    def prompts(self) -> dict[str, str]:
+        return {FORECAST.name: digest(FORECAST.digest, self.definition.document)}
+
+    @cached_property
+    def frozen(self) -> Frozen:
+        return Frozen.load(self.folder)
+
+    def prepare(self, inputs: Inputs, jobs: Sequence[Job]) -> list[str]:
+        before = self.frozen if self.recorded else None
+        found, prices, notes = self._simulate(inputs) if self.simulated else self._read(inputs, before)
+        excluded = dict(found.excluded) if found else {}
+        if found and found.events.empty:
+            raise InputError(f"{self.name}: the files give no events{''.join(f'; {r}' for r in _listed(excluded))}")
+        if prices is not None:
+            require_ticker(prices, self.options.benchmark, "benchmark")
+            events = describe_events(found.events, self.definition, self.options) if found else None
+            self._extended, unpriced = extend(before, events, prices, self.definition, self.options)
+            self.frozen = self._extended
+            excluded |= unpriced
+        return [*notes, *(f"excluded {reason}" for reason in _listed(excluded)), *self._summary(jobs)]
+
+    def freeze(self) -> None:
+        if self._extended:
+            self._extended.save(self.folder)
+
+    def plan(self, job: Job, ledger: Ledger) -> Iterator[Trial]:
+        events = self.frozen.events.iloc[: job.limit]
+        # Seed by seed, and both arms of an event together: a run that stops early still has pairs to score.
+        for seed in range(job.seeds):
+            for event, text_digest in zip(events.index.tolist(), events["text_digest"].tolist(), strict=True):
+                for arm in job.arms:
+                    yield Trial(self.name, event, arm, job.model, seed, text_digest)
+
+    async def play(self, trial: Trial, context: Context) -> Ending:
+        request = forecast_request(self.definition, self.options, self._events[trial.item], trial.arm)
+        return read_answer(await context.ask(request), self.definition.other_assets)
+
+    def estimate(self, trial: Trial, card: ModelCard) -> Estimate:
+        request = forecast_request(self.definition, self.options, self._events[trial.item], trial.arm)
+        prompt = request.messages[0]["content"]
+        return Estimate(1, len(prompt) // CHARACTERS_PER_TOKEN, TYPICAL_OUTPUT_TOKENS, 1, len(prompt.encode()))
+
+    def score(self, trials: pd.DataFrame, cards: Mapping[str, ModelCard]) -> list[TextRow]:
+        return score_run(self, trials, cards)
+
+    def explain(self, trial: pd.Series) -> Mapping[str, object]:
+        rows = self.event_table(trial.to_frame().T).drop(columns=["track", "id"]).astype(object)
+        return {"outcomes": rows.where(rows.notna(), None).to_dict("records")}
+
+    def comparable_key(self) -> str:
+        texts = self.frozen.events["text_digest"].sort_index()
+        outcomes = self.frozen.outcomes.set_index(["id", "asset"])["outcome_bps"].sort_index().round(6)
+        return digest(self.name, self._settings, self.record().prompts, texts.to_dict(), outcomes.tolist())
+
+    def event_table(self, trials: pd.DataFrame) -> pd.DataFrame:
+        return event_table(self.name, self.frozen, trials)
+
+    def prediction_table(self, trials: pd.DataFrame) -> pd.DataFrame:
+        return prediction_table(self.name, self.frozen, trials, self.definition.other_assets)
+
+    @cached_property
+    def _events(self) -> dict[str, dict[str, Any]]:
+        return self.frozen.events.to_dict("index")
+
+    def _simulate(self, inputs: Inputs) -> tuple[Found | None, pd.DataFrame | None, list[str]]:
+        if inputs.events or inputs.prices or inputs.data:
+            raise InputError(f"{self.name} is set to simulated data, so it takes no --events, --prices or --data")
+        notes = ["the market and the texts are simulated"]
+        if self.recorded:
+            return None, None, notes
+        world = simulated_world()
+        return Found(world.events_of(self.name)), world.prices, notes
+
+    def _read(self, inputs: Inputs, before: Frozen | None) -> tuple[Found | None, pd.DataFrame | None, list[str]]:
+        paths = inputs.events or inputs.data
+        if before is None and not (paths and inputs.prices):
+            raise InputError(
+                f"{self.name} needs --events FILE ({self.definition.columns}) and --prices FILE (date, ticker,"
+                f" adj_close, with {self.options.benchmark}); to try it without, add --set data=simulated"
+            )
+        if not (paths or inputs.prices):
+            return None, None, []
+        prices = before.prices if before else None
+        notes: list[str] = []
+        if inputs.prices:
+            reading = inputs.read_prices(inputs.prices)
+            files = describe_files("prices", inputs.prices)
+            notes += reading.notes
+            if before and not {file.sha256 for file in files} <= {file.sha256 for file in self._files}:
+                notes.append("where the new prices overlap the run's own, the run's are kept")
+            prices = join_prices(before.prices, reading.table) if before else reading.table
+            self._remember(files)
+        if not paths:
+            return None, prices, notes
+        ticker = self.options.benchmark if self.definition.adjustment == "none" else None
+        found = self.definition.source(paths, inputs.columns, prices, ticker)
+        self._remember(describe_files("events", paths))
+        return found, prices, [*found.notes, *notes]
+
+    def _summary(self, jobs: Sequence[Job]) -> Iterator[str]:
+        events = self.frozen.events
+        sample = events.iloc[: max((job.limit or len(events) for job in jobs), default=None)]
+        drawn = f"a sample of {len(sample):,} from " if len(sample) < len(events) else ""
+        yield drawn + counted(len(events), "event")
+        if cut := int(sample["was_cut"].sum()):
+            yield f"{counted(cut, 'document')} cut to {self.options.max_chars:,} characters (--set max_chars=N)"
+        outcomes = self.frozen.outcomes[self.frozen.outcomes["id"].isin(sample.index)]
+        if pending := outcomes.loc[outcomes["status"] == Status.PENDING, "id"].nunique():
+            last = outcomes.loc[outcomes["status"] == Status.PENDING, "exit_date"].max()
+            yield f"{counted(pending, 'event')} pending until `finbench score --prices` has prices to {last:%Y-%m-%d}"
+        if delisted := int((outcomes["status"] == Status.DELISTED).sum()):
+            yield f"{counted(delisted, 'event')} held at the last price of a stock that stopped trading"
+        for asset in outcomes.loc[outcomes["status"] == Status.NO_PRICES, "asset"].unique():
+            yield f"no prices for {asset}: its forecasts are kept but not scored"
+
+
+def _listed(excluded: Mapping[str, int]) -> list[str]:
+    return [f"{count:,}: {reason}" for reason, count in excluded.items() if count]
