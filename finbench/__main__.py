@@ -1,0 +1,3 @@
+from finbench.cli import main
+
+main()

@@ -1,0 +1,75 @@
+"""The command line: one module a command, each importing what it needs only when it runs."""
+
+import io
+import os
+import sqlite3
+import sys
+from typing import Any, NoReturn
+
+import typer
+from typer.core import TyperGroup
+
+from finbench import __version__
+from finbench.cli import demo, doctor, export, grade, models, run, score, show, tracks
+from finbench.core.errors import FinbenchError
+from finbench.core.text import one_line, printable
+
+_GROUPS = {
+    "Start": (demo.demo, tracks.tracks, models.models, doctor.doctor),
+    "Run": (run.run,),
+    "Results": (score.score, show.show, export.export),
+    "Tools": (grade.grade,),
+}
+
+
+class _GroupedHelp(TyperGroup):
+    """Typer's own groups need rich, whose import would double the time that --help takes."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for group, functions in _GROUPS.items():
+            with formatter.section(group):
+                names = [function.__name__ for function in functions]
+                formatter.write_dl([(f"{name:8}", self.commands[name].get_short_help_str(68)) for name in names])
+
+
+app = typer.Typer(cls=_GroupedHelp, rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False)
+for _functions in _GROUPS.values():
+    for _function in _functions:
+        app.command()(_function)
+
+
+@app.callback(invoke_without_command=True)
+def _front(context: typer.Context, version: bool = typer.Option(False, "--version", help="Show the version.")) -> None:
+    """Which language model can do financial work, and at what price? Start with `finbench demo`."""
+    if version or context.invoked_subcommand is None:
+        print(f"finbench {__version__}" if version else context.get_help())
+        raise typer.Exit
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # Not every terminal can show Δ.
+    try:
+        status = app(prog_name="finbench", standalone_mode=False)
+    except FinbenchError as error:
+        _fail(str(error), error.exit_status)
+    except typer.TyperException as error:
+        _fail(getattr(error, "format_message", error.__str__)(), 2)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 2 if error.filename else 1)
+    except sqlite3.DatabaseError as error:
+        _fail(f"the run's ledger cannot be used: {error}", 1)
+    except (KeyboardInterrupt, typer.Abort):
+        status = 130
+    if status == 130:
+        _fail("interrupted", 1)
+    sys.exit(status or 0)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print(f"finbench: {printable(one_line(message, 1000))}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,33 @@
+"""finbench export"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from finbench.cli.flags import AsJson, Run
+
+
+def export(
+    run: Run,
+    subject: Annotated[Literal["events", "predictions", "trials"], typer.Argument(metavar="events|predictions|trials")],
+    to: Annotated[Path, typer.Option(metavar="FILE", help=".csv, .tsv, .jsonl, .json, .parquet or .xlsx; add .gz.")],
+    as_json: AsJson = False,
+) -> None:
+    """Write a run's events, predictions or trials to a file."""
+    from finbench.core.errors import InputError
+    from finbench.core.text import counted
+    from finbench.harness.run_folder import RunFolder
+    from finbench.runs.export import export_table
+    from finbench.runs.table_files import write_table
+    from finbench.terminal.output import print_json, say
+
+    folder = RunFolder(run)
+    if folder.owns(to):
+        raise InputError(f"{to}: that would overwrite a part of the run; choose another name")
+    table = export_table(folder, subject)
+    write_table(table, to)
+    if as_json:
+        print_json({"file": str(to), "rows": len(table)})
+    else:
+        say(f"Wrote {counted(len(table), 'row')} to {to}")

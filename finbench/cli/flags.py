@@ -1,0 +1,43 @@
+"""Flags that several commands share, and the reading of their values."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from finbench.core.errors import InputError
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option("--columns", metavar="OURS=YOURS,...", help="Your files' column names, as ticker=Symbol,text=Body."),
+]
+Cutoff = Annotated[
+    str | None, typer.Option("--cutoff", metavar="DATE", help="The model's training cutoff, as 2025-06-30 or 2025-06.")
+]
+Options = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="A track's own option; `finbench tracks` lists them."),
+]
+
+
+def pairs(flag: str, items: Iterable[str] | None) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for item in items or ():
+        name, separator, value = (part.strip() for part in item.partition("="))
+        if not (name and separator):
+            raise InputError(f"{flag} {item}: write it as NAME=VALUE")
+        if found.setdefault(name, value) != value:
+            raise InputError(f"{flag} gives {name} twice, as {found[name]} and as {value}")
+    return found
+
+
+def listed(items: Iterable[str] | None) -> list[str]:
+    """Values given with commas, by repeating the flag, or both."""
+    return [part.strip() for item in items or () for part in item.split(",") if part.strip()]
+
+
+def column_names(items: Iterable[str] | None) -> dict[str, str]:
+    return pairs("--columns", listed(items))

@@ -1,0 +1,46 @@
+"""finbench grade"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from finbench.cli.flags import AsJson, Columns, Cutoff, column_names, pairs
+from finbench.core.errors import InputError
+
+_OPTIONS = ("benchmark", "calendar", "entry")
+
+
+def grade(
+    file: Annotated[Path, typer.Argument(help="ticker, published_at, return_bps; optionally id, model, arm, seed.")],
+    prices: Annotated[list[Path], typer.Option(metavar="FILE", help="Daily adjusted prices, with the benchmark's.")],
+    horizon: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Sessions from entry to exit.")],
+    cutoff: Cutoff = None,
+    options: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help=", ".join(_OPTIONS))] = None,
+    columns: Columns = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score predictions that were made anywhere else."""
+    from finbench.core.validation import validated
+    from finbench.data_fetch.readers import read_predictions, read_prices
+    from finbench.harness.models.card import ModelSettings
+    from finbench.runs.scoring import Scoreboard, scores_json
+    from finbench.terminal.output import print_json, tell
+    from finbench.terminal.scores import print_scores
+    from finbench.tracks.text.grading import grade_predictions
+    from finbench.tracks.text.options import TextOptions
+
+    given = pairs("--set", options)
+    if unknown := [name for name in given if name not in _OPTIONS]:
+        raise InputError(f"--set {unknown[0]}: no such option; grade has {', '.join(_OPTIONS)}")
+    window = validated(TextOptions, {**given, "horizon": horizon}, "--set")
+    last_seen = validated(ModelSettings, {"cutoff": cutoff}, "flags").cutoff
+    predictions, closes = read_predictions([file], column_names(columns)), read_prices(prices, column_names(columns))
+    rows, excluded = grade_predictions(predictions.table, closes.table, window, last_seen)
+    for note in (*predictions.notes, *closes.notes, *(f"excluded {n:,}: {reason}" for reason, n in excluded.items())):
+        tell(note)
+    boards = [Scoreboard(file.name, f"{horizon} sessions, less {window.benchmark}", "text", False, (), rows)]
+    if as_json:
+        print_json(scores_json(boards) | {"excluded": excluded})
+    else:
+        print_scores(boards)

@@ -1,0 +1,146 @@
+"""finbench run"""
+
+import math
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from finbench.cli.flags import AsJson, Columns, Cutoff, Options, column_names, listed, pairs
+from finbench.core.errors import InputError
+
+if TYPE_CHECKING:
+    from finbench.harness.models.card import ModelSettings
+    from finbench.harness.runner import Progress
+    from finbench.runs.request import RunRequest
+
+Many = list[str] | None
+
+
+def run(
+    tracks: Annotated[Many, typer.Argument(metavar="[TRACK]...", help="Leave out to resume --out.")] = None,
+    model: Annotated[Many, Option(metavar="M", help="provider/id, a name in finbench.toml, or builtin/...")] = None,
+    out: Annotated[Path | None, Option(metavar="RUN", help="The run folder: new, or one to add to.")] = None,
+    events: Annotated[
+        Many, Option(metavar="FILE", help="Texts, or b5's holdings. TRACK=FILE is for one track.")
+    ] = None,
+    prices: Annotated[Many, Option(metavar="FILE", help="Daily adjusted prices, the benchmark's included.")] = None,
+    data: Annotated[Many, Option(metavar="PATH", help="What an execution track draws its instances from.")] = None,
+    columns: Columns = None,
+    options: Options = None,
+    arms: Annotated[Many, Option(metavar="A,B", help="[default: text,withheld]")] = None,
+    seeds: Annotated[int | None, Option(min=1, max=10_000, metavar="N", help="Replicates. [default: 1]")] = None,
+    limit: Annotated[int | None, Option(min=1, metavar="N", help="A seeded sample of so many events.")] = None,
+    concurrency: Annotated[int, Option(min=1, max=1000, metavar="N", help="Trials at once, for each model.")] = 8,
+    max_cost: Annotated[float | None, Option(min=0, metavar="USD", help="A cap on all that the run spends.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Count calls, tokens and dollars; spend nothing.")] = False,
+    base_url: Annotated[str | None, Option(metavar="URL", help="An OpenAI-compatible endpoint.")] = None,
+    token_price: Annotated[str | None, Option(metavar="IN,CACHED,OUT", help="Dollars per million tokens.")] = None,
+    cutoff: Cutoff = None,
+    temperature: Annotated[float | None, Option(metavar="T", help="[default: the provider's]")] = None,
+    max_output_tokens: Annotated[int | None, Option(metavar="N", help="Reasoning included. [default: 16000]")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run tracks on models. The same command again resumes."""
+    from finbench.runs.request import RunRequest
+    from finbench.settings import load_settings
+
+    if max_cost is not None and not math.isfinite(max_cost):
+        raise InputError("--max-cost must be a number of dollars")
+    request = RunRequest(
+        tracks=[track.lower() for track in listed(tracks)],
+        models=listed(model),
+        model_flags=_model_flags(
+            base_url=base_url,
+            price=_price(token_price),
+            cutoff=cutoff,
+            temperature=temperature,
+            max_output_tokens=max_output_tokens,
+        ),
+        settings=load_settings(),
+        events=events or (),
+        prices=prices or (),
+        data=data or (),
+        columns=column_names(columns),
+        options=pairs("--set", options),
+        arms=listed(arms),
+        seeds=seeds,
+        limit=limit,
+        max_cost_usd=max_cost,
+    )
+    if dry_run:
+        _quote(request, out, as_json)
+    elif out is None:
+        raise InputError("give --out RUN, the folder that keeps the results")
+    else:
+        _play(request, out, concurrency, as_json)
+
+
+def play_with_progress(request: "RunRequest", out: Path, concurrency: int = 8) -> "Progress":
+    import asyncio
+
+    from finbench.harness.run_folder import RunFolder
+    from finbench.runs.playing import play
+    from finbench.terminal.output import tell
+    from finbench.terminal.progress import ProgressDisplay, summary
+
+    with ProgressDisplay() as display:
+        progress = asyncio.run(play(request, RunFolder(out), concurrency, tell, display.watch))
+    tell(summary(progress))
+    return progress
+
+
+def exit_if_unfinished(progress: "Progress", out: Path) -> None:
+    from finbench.core.text import counted
+    from finbench.terminal.output import tell
+
+    if progress.unfinished or progress.interrupted:
+        resume = f"finbench run --out {shlex.quote(str(out))}"
+        tell(f"{counted(progress.unfinished, 'trial')} unfinished. To go on: {resume}", "yellow")
+        raise typer.Exit(1)
+
+
+def _play(request: "RunRequest", out: Path, concurrency: int, as_json: bool) -> None:
+    from finbench.cli.score import print_run_scores
+
+    progress = play_with_progress(request, out, concurrency)
+    if not progress.interrupted:
+        print_run_scores([out], as_json)
+    exit_if_unfinished(progress, out)
+
+
+def _quote(request: "RunRequest", out: Path | None, as_json: bool) -> None:
+    import tempfile
+
+    from finbench.harness.run_folder import RunFolder
+    from finbench.runs.estimates import quote
+    from finbench.runs.preparation import make_plan, read_inputs
+    from finbench.terminal.output import print_json, tell
+    from finbench.terminal.quote import print_quote
+
+    if out is None and not request.tracks:
+        raise InputError("name a track (see `finbench tracks`), or a run to resume with --out")
+    with tempfile.TemporaryDirectory() as empty:
+        plan = make_plan(request, RunFolder(out or Path(empty)))
+        for note in read_inputs(request, plan):
+            tell(note)
+        (print_json if as_json else print_quote)(quote(plan))
+
+
+def _model_flags(**flags: object) -> "ModelSettings":
+    from finbench.core.validation import validated
+    from finbench.harness.models.card import ModelSettings
+
+    return validated(ModelSettings, {name: value for name, value in flags.items() if value is not None}, "flags")
+
+
+def _price(written: str | None) -> dict[str, float] | None:
+    if written is None:
+        return None
+    try:
+        rates = [float(rate.strip().removeprefix("$")) for rate in written.split(",")]
+        return dict(zip(("input", "cached", "output"), rates, strict=True))
+    except ValueError:
+        raise InputError(f"--token-price {written}: give three prices in dollars per million, as 2,0.5,8") from None

@@ -1,0 +1,42 @@
+"""finbench score"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from finbench.cli.flags import AsJson, Columns, column_names
+
+
+def score(
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders.")],
+    prices: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Newer prices for pending events. The run keeps them.")
+    ] = None,
+    columns: Columns = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score runs: ICs with intervals, and replications by band."""
+    from finbench.harness.run_folder import RunFolder
+    from finbench.runs.scoring import add_prices
+    from finbench.terminal.output import tell
+
+    for path in runs if prices else ():
+        add_prices(RunFolder(path), prices or (), column_names(columns), tell)
+    print_run_scores(runs, as_json)
+
+
+def print_run_scores(runs: Sequence[Path], as_json: bool) -> None:
+    from finbench.harness.run_folder import RunFolder
+    from finbench.runs.scoring import score_runs, scores_json
+    from finbench.terminal.output import print_json, tell
+    from finbench.terminal.scores import print_scores
+
+    boards = score_runs([RunFolder(path) for path in runs])
+    if not boards:
+        tell("No trials have been played yet.")
+    if as_json:
+        print_json(scores_json(boards))
+    else:
+        print_scores(boards)

@@ -1,0 +1,75 @@
+"""Carrying out a request: freeze the inputs, then play the trials that are missing."""
+
+import asyncio
+import os
+import platform
+from collections.abc import Callable
+from importlib.metadata import version
+
+from finbench import __version__
+from finbench.harness.budget import Budget
+from finbench.harness.context import Bench
+from finbench.harness.ledger import Ledger
+from finbench.harness.models.card import ModelCard
+from finbench.harness.models.chat import FunctionModel, Model
+from finbench.harness.results import spent_so_far
+from finbench.harness.run_folder import Manifest, RunFolder
+from finbench.harness.runner import Progress, Runner
+from finbench.harness.sandbox import Backend, choose_backend, library_versions
+from finbench.runs.preparation import Plan, make_plan, read_inputs
+from finbench.runs.request import RunRequest
+from finbench.tracks.players.roster import PLAYERS
+
+
+async def play(
+    request: RunRequest,
+    run: RunFolder,
+    concurrency: int = 8,
+    tell: Callable[[str], None] = lambda _: None,
+    watch: Callable[[Progress], None] = lambda _: None,
+) -> Progress:
+    with run.locked():
+        plan = make_plan(request, run)
+        models = [_connect(card) for card in plan.cards.values()]
+        backend = await choose_backend() if any(track.needs_sandbox for track in plan.tracks.values()) else None
+        for note in read_inputs(request, plan):
+            tell(note)
+        _freeze(plan, backend)
+        with run.ledger(write=True) as ledger:
+            bench = Bench(ledger, run.path.resolve(), backend, asyncio.Semaphore(os.cpu_count() or 1))
+            runner = Runner(bench, plan.tracks, models, _budget(plan, ledger), concurrency, watch)
+            return await runner.run(lambda: plan.trials(ledger))
+
+
+def _connect(card: ModelCard) -> Model:
+    if card.name in PLAYERS:
+        return FunctionModel(card, PLAYERS[card.name].function)
+    from finbench.harness.models.gateway import Gateway  # The SDK takes most of a second to import.
+
+    return Gateway(card)
+
+
+def _freeze(plan: Plan, backend: Backend | None) -> None:
+    before = plan.manifest
+    if not plan.run.exists:
+        # Marks the folder as a run's, so that the same command can pick it up after a crash in what follows.
+        plan.run.save(before)
+    for track in plan.tracks.values():
+        track.freeze()
+    versions = {"finbench": __version__, "python": platform.python_version()}
+    versions |= {name: version(name) for name in ("exchange-calendars", "openai")}
+    jobs = {(job.track, job.model): job for job in [*before.jobs, *plan.jobs]}
+    plan.run.save(
+        Manifest(
+            versions=before.versions | versions | library_versions(),
+            sandbox=backend.name if backend else before.sandbox,
+            max_cost_usd=plan.max_cost_usd,
+            models=before.models | plan.cards,
+            tracks=before.tracks | {name: track.record() for name, track in plan.tracks.items()},
+            jobs=list(jobs.values()),
+        )
+    )
+
+
+def _budget(plan: Plan, ledger: Ledger) -> Budget:
+    return Budget(plan.max_cost_usd, *spent_so_far(ledger))

@@ -1,0 +1,64 @@
+"""Checking a request against the run folder and reading its inputs, before anything is written or spent."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from finbench.core.errors import InputError
+from finbench.harness.ledger import Ledger
+from finbench.harness.models.card import ModelCard
+from finbench.harness.run_folder import Job, Manifest, RunFolder
+from finbench.harness.trial import Trial
+from finbench.runs.jobs import choose_card, choose_jobs
+from finbench.runs.request import RunRequest, inputs_by_track, options_by_track
+from finbench.tracks.registry import open_track
+from finbench.tracks.track import Track
+
+
+@dataclass(frozen=True)
+class Plan:
+    run: RunFolder
+    manifest: Manifest
+    """As it stood before this request."""
+    tracks: dict[str, Track]
+    cards: dict[str, ModelCard]
+    jobs: list[Job]
+    max_cost_usd: float | None
+
+    def trials(self, ledger: Ledger) -> Iterator[Trial]:
+        for job in self.jobs:
+            yield from self.tracks[job.track].plan(job, ledger)
+
+
+def make_plan(request: RunRequest, run: RunFolder) -> Plan:
+    """Settle the tracks, models and jobs. This is quick, so that a slip is reported before any file is read."""
+    manifest = run.manifest() if run.exists else Manifest()
+    names = list(dict.fromkeys(request.tracks or manifest.tracks))
+    if not names:
+        raise InputError(f"name a track to run (see `finbench tracks`): {run.path} holds no run to resume")
+    options = options_by_track(request, names)
+    tracks = {name: open_track(name, run, manifest.tracks.get(name), options[name]) for name in names}
+    for track in tracks.values():
+        track.refuse_changes()
+    jobs = choose_jobs(request, list(tracks.values()), manifest)
+    cards = {name: choose_card(name, request, manifest) for name in dict.fromkeys(job.model for job in jobs)}
+    # A bare resume keeps the cap: forgetting it must not be a way to spend more.
+    cap_usd = request.max_cost_usd if request.tracks or request.max_cost_usd is not None else manifest.max_cost_usd
+    for card in cards.values():
+        if cap_usd is not None and card.price is None:
+            raise InputError(f"--max-cost needs a price for {card.name}: give --token-price IN,CACHED,OUT")
+    return Plan(run, manifest, tracks, cards, jobs, cap_usd)
+
+
+def read_inputs(request: RunRequest, plan: Plan) -> list[str]:
+    """Let each track read its files. Returns what the user should be told."""
+    inputs = inputs_by_track(request, list(plan.tracks))
+    notes = []
+    for name, track in plan.tracks.items():
+        notes += [f"{name}: {note}" for note in track.prepare(inputs[name], [j for j in plan.jobs if j.track == name])]
+    for name, card in plan.cards.items():
+        recorded = plan.manifest.models.get(name)
+        if recorded and recorded.base_url != card.base_url:
+            notes.append(f"{name}: now at {card.base_url}; its earlier answers came from {recorded.base_url}")
+        if card.price is None:
+            notes.append(f"{name}: the price is unknown; --token-price IN,CACHED,OUT gives it")
+    return notes

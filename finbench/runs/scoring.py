@@ -1,0 +1,101 @@
+"""Scores from run folders alone: no network, no key, and none of the original files."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from finbench.core.undefined import as_json
+from finbench.harness.models.card import ModelCard
+from finbench.harness.results import trial_table
+from finbench.harness.run_folder import RunFolder
+from finbench.tracks import registry
+from finbench.tracks.inputs import Inputs
+from finbench.tracks.track import Track
+
+
+@dataclass
+class Played:
+    """A track with its trials, from one run or from several that asked the same questions."""
+
+    runs: list[Path]
+    track: Track
+    trials: pd.DataFrame
+    cards: dict[str, ModelCard]
+
+
+@dataclass(frozen=True)
+class Scoreboard:
+    track: str
+    title: str
+    family: str
+    simulated: bool
+    runs: Sequence[Path]
+    rows: Sequence[Any]
+
+
+def played_tracks(run: RunFolder) -> Iterator[Played]:
+    manifest = run.manifest()
+    with run.ledger() as ledger:
+        for name, recorded in manifest.tracks.items():
+            trials = trial_table(ledger, name)
+            if len(trials):
+                cards = {model: manifest.models[model] for model in trials["model"].unique()}
+                yield Played([run.path], registry.open_track(name, run, recorded), trials, cards)
+
+
+def score_runs(runs: Sequence[RunFolder]) -> list[Scoreboard]:
+    groups: list[Played] = []
+    for run in {run.path.resolve(): run for run in runs}.values():
+        for played in played_tracks(run):
+            if not any(_merge(group, played) for group in groups):
+                groups.append(played)
+    boards = []
+    for group in groups:
+        definition = registry.find(group.track.name)
+        rows = group.track.score(group.trials, group.cards)
+        boards.append(
+            Scoreboard(definition.name, definition.title, definition.family, group.track.simulated, group.runs, rows)
+        )
+    return boards
+
+
+def scores_json(boards: Sequence[Scoreboard]) -> dict[str, list[Any]]:
+    families: dict[str, list[Any]] = {"text": [], "execution": []}
+    for board in boards:
+        runs = [str(path) for path in board.runs]
+        families.setdefault(board.family, []).extend(as_json(row) | {"folders": runs} for row in board.rows)
+    return families
+
+
+def add_prices(run: RunFolder, prices: Sequence[Path], columns: Mapping[str, str], tell: Callable[[str], None]) -> None:
+    """Mature pending events. The run keeps the prices that it needed, so later commands see the same outcomes."""
+    run.manifest()
+    inputs = Inputs(prices=tuple(prices), columns=columns)
+    with run.locked():
+        manifest = run.manifest()
+        names = [name for name in manifest.tracks if registry.find(name).family == "text"]
+        tracks = [registry.open_track(name, run, manifest.tracks[name]) for name in names]
+        tracks = [track for track in tracks if not track.simulated]
+        for track in tracks:
+            for note in track.prepare(inputs, [job for job in manifest.jobs if job.track == track.name]):
+                tell(f"{track.name}: {note}")
+        for track in tracks:
+            track.freeze()
+            manifest.tracks[track.name] = track.record()
+        run.save(manifest)
+
+
+def _merge(group: Played, other: Played) -> bool:
+    """Add `other` to `group` if it asked the same questions of other models."""
+    if group.track.name != other.track.name or group.track.comparable_key() != other.track.comparable_key():
+        return False
+    both = [name for name in other.cards if name in group.cards]
+    if any(other.cards[name].kind != "baseline" for name in both):
+        return False
+    group.runs += other.runs
+    group.trials = pd.concat([group.trials, other.trials], ignore_index=True).drop_duplicates("trial")
+    group.cards = other.cards | group.cards
+    return True

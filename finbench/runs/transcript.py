@@ -1,0 +1,72 @@
+"""One trial's full exchange, from the journal."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from finbench.core.errors import InputError
+from finbench.harness.ledger import Entry, Kind, Ledger
+from finbench.harness.results import trial_table
+from finbench.harness.run_folder import RunFolder
+from finbench.harness.trial import Json
+from finbench.runs.table_files import records
+from finbench.tracks.registry import open_track
+from finbench.tracks.track import labels
+
+LISTED = ["trial", "track", "item", "arm", "model", "seed", "outcome"]
+_DESCRIBED = [*LISTED, "answer", "detail", "attempts", "input_tokens", "output_tokens", "cost_usd", "cost_bound_usd"]
+
+
+@dataclass(frozen=True)
+class Transcript:
+    trial: Mapping[str, object]
+    flags: list[str]
+    journal: list[Json]
+    """Each entry with its `kind`. An attempt's `messages` are those that had not been sent or received before."""
+    truth: Mapping[str, object]
+
+
+def find_trials(run: RunFolder, wanted: str | None) -> pd.DataFrame:
+    """All trials, or those of one event, model, track or outcome, or the one whose id starts so."""
+    run.manifest()
+    with run.ledger() as ledger:
+        trials = trial_table(ledger)
+    if wanted is None:
+        return trials
+    found = trials[(trials[["item", "model", "track", "outcome"]] == wanted).any(axis=1)]
+    if found.empty:
+        found = trials[trials["trial"].str.startswith(wanted)]
+    if found.empty:
+        raise InputError(f"{run.path} has no trial {wanted}; `finbench show {run.path}` lists them")
+    return found
+
+
+def read_transcript(run: RunFolder, trial: pd.DataFrame) -> Transcript:
+    """`trial` is one row of the trial table."""
+    row, manifest = trial.iloc[0], run.manifest()
+    track = open_track(row["track"], run, manifest.tracks[row["track"]])
+    with run.ledger() as ledger:
+        journal = _spelled_out(ledger, ledger.entries(row["trial"]))
+    flags = labels(manifest.models[row["model"]], simulated_data=track.simulated)
+    return Transcript(records(trial[_DESCRIBED])[0], flags, journal, track.explain(row))
+
+
+def _spelled_out(ledger: Ledger, entries: list[Entry]) -> list[Json]:
+    journal: list[Json] = []
+    sent: list[str] = []
+    received = None
+    for entry in entries:
+        body = dict(entry.body)
+        if entry.kind is Kind.ATTEMPT:
+            known = len(sent) if body["messages"][: len(sent)] == sent else 0
+            sent = body["messages"]
+            body["messages"] = [message for key in sent[known:] if (message := ledger.message(key)) != received]
+            body["cost_bound_usd"] = entry.usd
+        elif entry.kind in (Kind.REPLY, Kind.FAULT):
+            received = body.get("message", received)
+            body["cost_usd"] = entry.usd
+        elif entry.kind is Kind.OUTCOME:
+            body["outcome"] = entry.key
+        journal.append({"kind": str(entry.kind), "at": entry.at} | body)
+    return journal

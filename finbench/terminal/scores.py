@@ -1,0 +1,110 @@
+"""Scoreboards as tables, each followed by what qualifies its rows."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from finbench.core.undefined import Undefined
+from finbench.graders.intervals import Interval
+from finbench.graders.skill import Figures
+from finbench.runs.scoring import Scoreboard
+from finbench.terminal.output import dollars, figure, paragraph, percent, print_table, say
+from finbench.tracks.execution.scores import ExecutionRow
+from finbench.tracks.text.scores import FLAGS, TextRow
+
+
+def print_scores(boards: Sequence[Scoreboard]) -> None:
+    several_runs = len({path for board in boards for path in board.runs}) > 1
+    for board in boards:
+        source = f" ({', '.join(map(str, board.runs))})" if several_runs else ""
+        say(f"{board.track}  {board.title}{source}{'  [simulated data]' if board.simulated else ''}", "bold")
+        _PRINTERS[board.family](board.rows)
+        say()
+    if any(board.family == "text" for board in boards):
+        paragraph("± is a 95% interval. Skill needs IC, ΔIC and beta-neutral IC all above zero.", "dim")
+    raised = {flag for board in boards for row in board.rows for flag in row.flags}
+    for flag, meaning in FLAGS.items():
+        if flag in raised:
+            paragraph(f"{flag}: {meaning}.", "dim")
+
+
+def _print_text(rows: Sequence[TextRow]) -> None:
+    lines = []
+    for row in rows:
+        lines.append([row.model, *_ics(row), "yes" if row.skill else "no"])
+        if len(row.parts) > 1:
+            lines += [[f"  {part.asset} {part.kind}", *_ics(part), ""] for part in row.parts]
+    print_table(["model", "n", "IC", "withheld", "ΔIC", "β-neutral", "skill"], lines)
+    say()
+    print_table(
+        ["model", "hit rate", "base rate", "long bias", "coverage", "cost"],
+        (
+            [
+                row.model,
+                percent(row.hit_rate),
+                percent(row.base_rate),
+                figure(row.long_bias, "+.0%"),
+                percent(row.coverage),
+                dollars(row.cost_usd),
+            ]
+            for row in rows
+        ),
+    )
+    say()
+    for row in rows:
+        facts = [f"events after {row.after}"] * (row.after is not None) + [f"{row.seeds} seeds"] * (row.seeds > 1)
+        if isinstance(row.ic, Undefined):
+            facts.append(f"no IC: {row.ic.reason}")
+        _print_notes(row, facts)
+
+
+def _print_execution(rows: Sequence[ExecutionRow]) -> None:
+    print_table(
+        ["model", "perfect", "strict", "loose", "graded", "cost"],
+        (
+            [
+                row.model,
+                f"{row.perfect} of {row.runs}",
+                percent(row.strict),
+                percent(row.loose),
+                f"{row.runs} of {row.planned}",
+                dollars(row.cost_usd),
+            ]
+            for row in rows
+        ),
+    )
+    say()
+    for row in rows:
+        _print_notes(row, [f"{mistake} (×{count})" for mistake, count in row.mistakes.items()])
+
+
+def _ics(figures: Figures) -> list[str]:
+    return [
+        f"{figures.n:,}",
+        _with_margin(figures.ic, figures.ic_ci),
+        figure(figures.ic_withheld, "+.2f"),
+        _with_margin(figures.delta_ic, figures.delta_ic_ci),
+        _with_margin(figures.ic_neutral, figures.ic_neutral_ci),
+    ]
+
+
+def _with_margin(value: float | Undefined, interval: Interval | Undefined) -> str:
+    if isinstance(value, Undefined) or isinstance(interval, Undefined):
+        return figure(value, "+.2f")
+    # One end may have been clipped at the statistic's limit.
+    return f"{value:+.2f} ±{max(value - interval[0], interval[1] - value):.2f}"
+
+
+def _print_notes(row: TextRow | ExecutionRow, facts: list[str]) -> None:
+    notes = [flag for flag in row.flags if flag != "simulated data"] + facts + _failures(row.outcomes)
+    if dollars(row.cost_bound_usd) not in (dollars(row.cost_usd), dollars(None)):
+        notes.append(f"cost at most {dollars(row.cost_bound_usd)}, as some attempts reported no usage")
+    if notes:
+        paragraph(f"{row.model}: {'; '.join(notes)}")
+
+
+def _failures(outcomes: Mapping[str, int]) -> list[str]:
+    total = sum(outcomes.values())
+    return [f"{count:,} of {total:,} {outcome}" for outcome, count in outcomes.items() if outcome != "answered"]
+
+
+_PRINTERS: dict[str, Callable[[Sequence[Any]], None]] = {"text": _print_text, "execution": _print_execution}

@@ -1,0 +1,87 @@
+"""One trial's exchange, in the order in which it happened."""
+
+import json
+from typing import Any
+
+from finbench.harness.models.chat import Message, Reply, message_text
+from finbench.harness.trial import Json
+from finbench.runs.transcript import Transcript
+from finbench.terminal.output import dollars, figure, print_table, say
+
+
+def print_transcript(transcript: Transcript) -> None:
+    trial = transcript.trial
+    say("{trial}  {track} {item}  arm {arm}  seed {seed}  {model}".format_map(trial), "bold")
+    if transcript.flags:
+        say("; ".join(transcript.flags))
+    for entry in transcript.journal:
+        _print_entry(entry)
+    _heading(f"{trial['outcome']}, at a cost of {dollars(trial['cost_usd'])}")  # type: ignore[arg-type]
+    _print_truth(dict(transcript.truth))
+
+
+def _print_entry(entry: Json) -> None:
+    match entry["kind"]:
+        case "attempt":
+            for message in entry["messages"]:
+                # A command's result has been shown from its own entry; a refused call has none.
+                if message["role"] != "tool" or not message_text(message).endswith("]"):
+                    _print_message(message, message["role"])
+        case "reply":
+            usage = entry["usage"]
+            tokens = f", {usage['input_tokens']:,} tokens in and {usage['output_tokens']:,} out" if usage else ""
+            _print_message(entry["message"], f"{entry['served_by'] or 'assistant'}: {entry['finish_reason']}{tokens}")
+        case "fault":
+            _heading(f"failed attempt: {entry['detail']}")
+        case "command":
+            result = entry["result"]
+            limit = f", stopped at the {result['limit']} limit" if result["limit"] else ""
+            _heading(f"sandbox: exit code {result['exit_code']} after {result['seconds']:.1f} s{limit}")
+            _quote(result["output"])
+        case "outcome":
+            _heading(f"outcome: {entry['outcome']}")
+            _quote(json.dumps(entry["answer"]) if entry["answer"] else entry["detail"])
+        case kind:
+            _heading(kind)
+            _quote(json.dumps({name: value for name, value in entry.items() if name not in ("kind", "at")}))
+
+
+def _print_message(message: Message, heading: str) -> None:
+    _heading(heading)
+    if reasoning := message.get("reasoning_content") or message.get("reasoning"):
+        _quote(f"(reasoning) {reasoning}")
+    _quote(message_text(message))
+    for call in Reply(message).tool_calls:
+        command = (call.fields or {}).get("command")
+        _quote(f"{call.name}: {command if isinstance(command, str) else call.arguments}")
+
+
+def _print_truth(truth: dict[str, Any]) -> None:
+    for row in truth.get("outcomes", ()):
+        realised = "" if row["outcome_bps"] is None else f", {row['outcome_bps']:+.1f} bps"
+        say(f"{row['asset']} from {row['entry_date']} to {row['exit_date']}: {row['status']}{realised}")
+    if marks := truth.get("marks"):
+        print_table(
+            ["statistic", "answer", "truth", "band"],
+            (
+                [
+                    m.name,
+                    figure(m.answer, ".6g"),
+                    f"{m.truth:.6g}",
+                    "strict" if m.strict else "loose" if m.loose else "outside",
+                ]
+                for m in marks
+            ),
+        )
+    if mistake := truth.get("mistake"):
+        say(f"This is the answer that one gets from a known mistake: {mistake}.")
+
+
+def _heading(text: str) -> None:
+    say(f"\n── {' '.join(text.split())}", "bold")
+
+
+def _quote(text: str) -> None:
+    """Indented, so that nothing a model or a document says can pass for one of our headings."""
+    for line in text.rstrip().splitlines():
+        say(f"  {line}")
