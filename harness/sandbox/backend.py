@@ -6,6 +6,7 @@ import os
 import sys
 import tempfile
 from abc import ABC, abstractmethod
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Self
@@ -58,13 +59,14 @@ class Sandbox:
             kit, self._orders = await asyncio.shield(preparing)
             if self._service:
                 await self._service.start(kit / SOCKET)
+            await self._summon()  # it starts up while the model writes its first command
             ready = True
         except OSError as error:
             raise self._failure(str(error)) from error
         finally:
             if not ready:
                 await asyncio.wait([preparing])  # a thread cannot be cancelled
-                self._remove_kit()
+                await self.__aexit__()
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -79,11 +81,8 @@ class Sandbox:
         """Run `command` in bash, and end all that it started. Raises whatever the workspace's service raised."""
         if "\0" in command:
             return CommandResult("bash: a command cannot contain a NUL byte\n", 2, 0.0)
-        async with self._turn:
-            result = await self._ask(command.encode(errors="replace") or b":")
-            if self._service:
-                await self._service.settle()
-            return result
+        async with self._turn, self._service.serving() if self._service else nullcontext():
+            return await self._ask(command.encode(errors="replace") or b":")
 
     def _prepare(self) -> tuple[Path, bytes]:
         data, scratch = self._workspace.data.resolve(), self._workspace.scratch.resolve()
@@ -117,7 +116,8 @@ class Sandbox:
             raise RuntimeError("a sandbox runs commands only inside `async with`")
         try:
             self._warden = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-I", "-c", _WARDEN, str(os.getpid()), self._kit, *map(os.path.abspath, sys.path)),
+                *(sys.executable, "-I", "-c", _WARDEN, str(os.getpid()), str(self._kit)),
+                *(os.path.abspath(folder) for folder in sys.path),
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=asyncio.subprocess.PIPE,

@@ -10,7 +10,8 @@ from finbench.harness.sandbox.backend import Backend
 from finbench.harness.sandbox.records import Launch, SandboxError, Workspace
 from finbench.harness.sandbox.scratch import DATA, TEMPORARY
 from finbench.harness.sandbox.seccomp import syscall_filter
-from finbench.harness.sandbox.view import KIT, WORK, become, build_environment, host_view, stand_in, variables
+from finbench.harness.sandbox.standin import setpriv, stand_in
+from finbench.harness.sandbox.view import KIT, WORK, build_environment, host_view, variables
 
 
 class Bubblewrap(Backend):
@@ -30,7 +31,7 @@ class Bubblewrap(Backend):
             raise SandboxError("bwrap is not installed")
         owner = stand_in()
         user = owner or 1000
-        build_environment(kit)
+        environment = variables(workspace) | build_environment(kit, _inside)
         (kit / "seccomp").write_bytes(syscall_filter())
         (kit / "passwd").write_text(f"analyst:x:{user}:{user}::{WORK}:/bin/bash\n")
         (kit / "group").write_text(f"analyst:x:{user}:\n")
@@ -43,10 +44,10 @@ class Bubblewrap(Backend):
         else:  # what setpriv needs in order to give up root
             for capability in ("SETUID", "SETGID", "SETPCAP", "DAC_OVERRIDE"):
                 argv += ["--cap-add", f"CAP_{capability}"]
-        argv += [*_mounts(workspace, kit), "--chdir", WORK, "--", *(become(owner) or ["/usr/bin/env"])]
+        argv += [*_mounts(workspace, kit), "--chdir", WORK, "--", *(setpriv(owner) if owner else [])]
         return Launch(
             argv,
-            variables(workspace),
+            environment,
             owner=owner,
             process_cap=owner is not None or _counts_processes_by_namespace(),
             seccomp_file=str(kit / "seccomp"),
@@ -62,14 +63,20 @@ def _mounts(workspace: Workspace, kit: Path) -> list[str]:
         ("--bind", temporary, "/tmp", "--bind", temporary, "/dev/shm"),
         ("--ro-bind", kit, KIT),
         *(("--symlink", f"{KIT}/{name}", f"/etc/{name}") for name in ("passwd", "group", "hosts")),
-        *(("--ro-bind", path, path) for path in view.readable),
+        *(("--ro-bind", path, _inside(path)) for path in view.readable),
         *(("--symlink", target, link) for link, target in view.links.items()),
-        *(("--tmpfs", path) for path in view.hidden),
-        *(("--ro-bind", path, path) for path in view.libraries),
-        # Each of these would otherwise be a place to write half the machine's memory.
-        *(("--remount-ro", path) for path in [*view.hidden, "/dev", "/"]),
+        *(("--tmpfs", _inside(path)) for path in view.hidden),
+        *(("--ro-bind", path, _inside(path)) for path in view.libraries),
+        # A tmpfs would otherwise be a place to write half the machine's memory.
+        *(("--remount-ro", path) for path in [*map(_inside, view.hidden), Path("/proc"), Path("/dev"), Path("/")]),
     ]
     return [str(word) for option in options for word in option]
+
+
+def _inside(path: Path) -> Path:
+    """Where a host path is mounted: in its own place, unless a command could then tamper with the way there."""
+    taken = any(path.is_relative_to(folder) for folder in ("/tmp", "/dev", WORK, KIT))
+    return Path(f"/host{path}") if taken else path
 
 
 def _counts_processes_by_namespace() -> bool:

@@ -6,11 +6,13 @@ from finbench.core.errors import InputError
 from finbench.core.text import one_line, printable
 from finbench.harness.sandbox.backend import Backend
 from finbench.harness.sandbox.bubblewrap import Bubblewrap
+from finbench.harness.sandbox.docker import Docker
+from finbench.harness.sandbox.landlock import Sandlock
 from finbench.harness.sandbox.records import Diagnosis, SandboxError
 from finbench.harness.sandbox.selfcheck import self_check
 
 VARIABLE = "FINBENCH_SANDBOX"
-BACKENDS: tuple[Backend, ...] = (Bubblewrap(),)
+BACKENDS: tuple[Backend, ...] = (Bubblewrap(), Sandlock(), Docker())
 
 
 async def choose_backend(name: str | None = None) -> Backend:
@@ -24,10 +26,11 @@ async def choose_backend(name: str | None = None) -> Backend:
                 return backend
             failures.append(diagnosis)
     if not failures:
-        cause = f"{VARIABLE} is {setting}; unset it to get one" if setting else "none was asked for"
+        cause = f"{VARIABLE} is {setting}; unset it to get one" if setting else "the name 'none' rules them all out"
         raise SandboxError(f"no sandbox: {cause}")
     causes = "; ".join(f"{failure.name}: {failure.detail}" for failure in failures)
-    raise SandboxError(f"no sandbox ({causes}). To get one, {', or '.join(failure.remedy for failure in failures)}")
+    remedies = "; or ".join(dict.fromkeys(failure.remedy for failure in failures))
+    raise SandboxError(f"no sandbox ({causes}). To get one, {remedies}")
 
 
 async def diagnose() -> list[Diagnosis]:

@@ -1,6 +1,5 @@
 """The warden's descendants, read from /proc. Where there is no /proc (macOS), there appear to be none."""
 
-import ctypes
 import os
 import signal
 import stat
@@ -9,6 +8,8 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 
+from finbench.harness.sandbox.libc import prctl
+
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -16,8 +17,8 @@ class Family:
     def __init__(self) -> None:
         self._strangers: set[tuple[int, int]] = set()
         # Orphans come to us and not to init, so neither setsid nor a double fork leaves the family.
-        if sys.platform == "linux" and ctypes.CDLL(None, use_errno=True).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0):
-            raise OSError(ctypes.get_errno(), "cannot adopt orphaned processes")
+        if sys.platform == "linux":
+            prctl(_PR_SET_CHILD_SUBREAPER, 1)
 
     def threads(self) -> dict[int, int]:
         """The number of threads of each descendant, by process id."""

@@ -9,6 +9,7 @@ from finbench.harness.sandbox.records import MB, Limits
 from finbench.harness.sandbox.scratch import sizes_bytes
 
 _WALK_SECONDS = 0.005  # of each look, so that a huge folder does not hold up the other limits
+_PASSING_BYTES = MB  # room for a here-document while the folder is full
 
 
 class Meter:
@@ -28,7 +29,7 @@ class Meter:
         allowed_bytes = self._limits.memory_mb * MB
         if all(sum(map(measure, threads)) > allowed_bytes for measure in (resident_bytes, proportional_bytes)):
             return "memory"
-        return "disk" if self._walk_on(threads) > self._ceiling_bytes else None
+        return "disk" if self._walk_on(threads) > self._ceiling_bytes + _PASSING_BYTES else None
 
     def overfilled(self) -> bool:
         """Whether a command that has ended left too much behind."""

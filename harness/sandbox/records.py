@@ -71,6 +71,6 @@ class Launch:
     owner: int | None = None  # the user id that commands run under, when it is not ours
     process_cap: bool = True  # whether RLIMIT_NPROC would count this sandbox's processes alone
     data_link: str | None = None  # `data` is a link to this folder; otherwise it is a mount point
-    seccomp_file: str | None = None  # opened as descriptor 3 of `argv`
+    seccomp_file: str | None = None  # installed before sandlock starts, or else descriptor 3 of `argv`
     landlock: dict[str, Any] | None = None  # arguments of sandlock.Sandbox, which then runs `argv`
     stop_argv: list[str] = field(default_factory=list)  # ends a command that does not run as our descendant

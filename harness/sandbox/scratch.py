@@ -1,12 +1,13 @@
 """The scratch folder as the host handles it: nothing in it is trusted."""
 
+import errno
 import os
-import shutil
 import stat
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from finbench.harness.sandbox.records import SandboxError
+from finbench.harness.sandbox.records import MB, SandboxError
 from finbench.harness.sandbox.tree import Entry, open_folder, step, walk
 
 DATA = "data"
@@ -33,7 +34,8 @@ def remove_scratch(path: Path) -> None:
 def snapshot_scratch(scratch: Path, to: Path) -> None:
     """Make `to` a copy of `scratch`, in which no command may be running. With the two swapped, this restores.
 
-    Links are copied as links; pipes, sockets and `data` are left out. An interrupted copy never stands at `to`.
+    Links and holes stay links and holes, so the copy is no larger; pipes, sockets and `data` are left out.
+    An interrupted copy never stands at `to`.
     """
     source, target = scratch.resolve(), to.parent.resolve() / to.name
     if source.is_relative_to(target) or target.is_relative_to(source):
@@ -42,7 +44,8 @@ def snapshot_scratch(scratch: Path, to: Path) -> None:
     remove_scratch(partial)
     try:
         partial.mkdir(parents=True)
-        _copy_tree(source, partial)
+        with tempfile.TemporaryDirectory(dir=partial) as linked:
+            _copy_tree(source, partial, linked)
         remove_scratch(to)
         partial.rename(to)
     except OSError as error:
@@ -50,7 +53,8 @@ def snapshot_scratch(scratch: Path, to: Path) -> None:
         raise SandboxError(f"cannot copy {scratch} to {to}: {error.strerror}") from error
 
 
-def _copy_tree(source: Path, target: Path) -> None:
+def _copy_tree(source: Path, target: Path, linked: str) -> None:
+    """`linked` is a spare folder, in which the copy of a file with several names can be found by its inode."""
     here = open_folder(target)
     try:
         for entry in walk(source, skip=DATA):
@@ -62,9 +66,22 @@ def _copy_tree(source: Path, target: Path) -> None:
             elif stat.S_ISLNK(entry.status.st_mode):
                 os.symlink(os.readlink(entry.name, dir_fd=entry.parent), entry.name, dir_fd=here)
             elif stat.S_ISREG(entry.status.st_mode):
-                _copy_file(entry, here)
+                if entry.status.st_nlink == 1:
+                    _copy_file(entry, here)
+                else:
+                    _copy_once(entry, here, f"{linked}/{entry.status.st_ino}")
     finally:
         os.close(here)
+
+
+def _copy_once(entry: Entry, folder: int, twin: str) -> None:
+    if not os.path.exists(twin):
+        _copy_file(entry, folder)
+        os.link(entry.name, twin, src_dir_fd=folder)
+    elif os.stat(twin).st_nlink < entry.status.st_nlink:
+        os.link(twin, entry.name, dst_dir_fd=folder)
+    else:  # its last name, and the file system may allow no more
+        os.rename(twin, entry.name, dst_dir_fd=folder)
 
 
 def _copy_file(entry: Entry, folder: int) -> None:
@@ -75,14 +92,28 @@ def _copy_file(entry: Entry, folder: int) -> None:
         open(os.open(entry.name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=entry.parent), "rb") as source,
         open(os.open(entry.name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), "wb") as copy,
     ):
-        shutil.copyfileobj(source, copy)
-        copy.flush()
+        position = 0
+        while chunk := _next_data(source.fileno(), position):
+            copy.seek(chunk[0])
+            position = chunk[0] + copy.write(chunk[1])
+        copy.truncate(entry.status.st_size)
         os.fchmod(copy.fileno(), mode)
         os.utime(copy.fileno(), ns=(entry.status.st_atime_ns, entry.status.st_mtime_ns))
 
 
+def _next_data(file: int, position: int) -> tuple[int, bytes] | None:
+    """The offset and some bytes of whatever follows `position` that is not a hole."""
+    try:
+        position = os.lseek(file, position, os.SEEK_DATA)
+    except OSError as error:
+        if error.errno == errno.ENXIO:
+            return None
+        raise
+    return position, os.pread(file, min(MB, os.lseek(file, position, os.SEEK_HOLE) - position), position)
+
+
 def sizes_bytes(scratch: Path) -> Iterator[int]:
-    """What each name is charged. Sparse files and hard links count in full, as they would in a snapshot."""
+    """What each name is charged. Sparse files and hard links count in full, as `ls -l` shows them."""
     for entry in walk(scratch):
         if entry.is_folder:
             # A folder's own size does not shrink when its files are removed.

@@ -2,13 +2,15 @@
 
 import asyncio
 import json
-from contextlib import suppress
+import math
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from finbench.harness.sandbox.records import MB, Service
 
-MAX_REQUEST_BYTES = 16 * MB
+MAX_REQUEST_BYTES = 4 * MB
 MAX_NESTING = 64
 MAX_CONNECTIONS = 16
 
@@ -20,15 +22,23 @@ class ServiceSocket:
         self._service = service
         self._turn = asyncio.Lock()
         self._connections: dict[asyncio.Task[None], asyncio.StreamWriter] = {}
+        self._server: asyncio.Server | None = None
+        self._serving = False
         self._failure: BaseException | None = None
 
     async def start(self, path: Path) -> None:
         self._server = await asyncio.start_unix_server(self._accept, path, limit=MAX_REQUEST_BYTES)
 
-    async def settle(self) -> None:
-        """Once a command has ended: finish the request in hand, drop the rest, and raise what the service raised."""
-        for writer in self._connections.values():
-            writer.transport.abort()
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator[None]:
+        """Serve one command. Then finish the request in hand, drop the rest, and raise what the service raised."""
+        self._serving = True
+        try:
+            yield
+        finally:
+            self._serving = False
+            for writer in self._connections.values():
+                writer.transport.abort()
         if self._connections:
             await asyncio.wait(self._connections)
         failure, self._failure = self._failure, None
@@ -36,19 +46,22 @@ class ServiceSocket:
             raise failure
 
     async def close(self) -> None:
-        self._server.close()
+        if self._server:
+            self._server.close()
         for task in self._connections:
             task.cancel()
         await asyncio.gather(*self._connections, return_exceptions=True)
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        if len(self._connections) >= MAX_CONNECTIONS:
+        if not self._serving:
+            writer.close()
+        elif len(self._connections) >= MAX_CONNECTIONS:
             writer.write(_line({"error": f"at most {MAX_CONNECTIONS} connections may be open at once"}))
             writer.close()
-            return
-        task = asyncio.create_task(self._converse(reader, writer))
-        self._connections[task] = writer
-        task.add_done_callback(self._forget)
+        else:
+            task = asyncio.create_task(self._converse(reader, writer))
+            self._connections[task] = writer
+            task.add_done_callback(self._forget)
 
     def _forget(self, task: asyncio.Task[None]) -> None:
         self._connections.pop(task).close()
@@ -84,7 +97,7 @@ async def _next_line(reader: asyncio.StreamReader, writer: asyncio.StreamWriter)
 
 def _parse(line: bytes) -> dict[str, Any]:
     try:
-        request = json.loads(line)
+        request = json.loads(line, parse_float=_finite, parse_constant=_finite)
     except RecursionError:
         raise ValueError(f"nested more than {MAX_NESTING} deep") from None
     if not isinstance(request, dict):
@@ -96,6 +109,12 @@ def _parse(line: bytes) -> dict[str, Any]:
     if level:
         raise ValueError(f"nested more than {MAX_NESTING} deep")
     return request
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError("a number is not finite; send null for a missing one")
+    return number
 
 
 def _line(reply: dict[str, Any]) -> bytes:

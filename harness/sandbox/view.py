@@ -5,17 +5,15 @@ solutions, and so do the checkout and the installer's cache.
 """
 
 import os
-import secrets
-import shutil
-import site
 import sys
 import sysconfig
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import finbench
 from finbench.harness.sandbox.libraries import distributions, library_paths
-from finbench.harness.sandbox.records import Limits, SandboxError, Workspace
+from finbench.harness.sandbox.records import Limits, Workspace
 
 WORK = "/scratch"
 KIT = "/opt/sandbox"
@@ -51,7 +49,7 @@ def host_view(workspace: Workspace) -> View:
     private = [
         code,
         code.parent,  # site-packages, or the checkout
-        *map(Path, site.getsitepackages([sys.base_prefix, sys.prefix])),
+        *(copy.parent for root in readable for copy in root.glob("python3*/*-packages/finbench")),
         Path(os.environ.get("UV_CACHE_DIR") or os.path.expanduser("~/.cache/uv")),
         *(_project_of(folder, readable) for folder in (workspace.data, workspace.scratch)),
     ]
@@ -73,21 +71,27 @@ def _project_of(folder: Path, readable: list[Path]) -> Path:
     return folder
 
 
-def build_environment(kit: Path) -> None:
-    """Make `kit` a virtual environment of this interpreter, with links to the offered libraries and no others."""
+def build_environment(kit: Path, inside: Callable[[Path], Path] = Path) -> dict[str, str]:
+    """Make `kit` a virtual environment of this interpreter, with links to the offered libraries and no others.
+
+    `inside` says where a host path appears to a command. Returns any variables that the interpreter needs.
+    """
     version = f"python{sysconfig.get_python_version()}"
     packages = kit / "lib" / version / "site-packages"
     packages.mkdir(parents=True)
     (kit / "bin").mkdir()
-    (kit / "pyvenv.cfg").write_text(f"home = {interpreter().parent}\ninclude-system-site-packages = false\n")
+    (kit / "pyvenv.cfg").write_text(f"home = {inside(interpreter()).parent}\ninclude-system-site-packages = false\n")
     for name in ("python", "python3", version):
-        (kit / "bin" / name).symlink_to(interpreter())
+        (kit / "bin" / name).symlink_to(inside(interpreter()))
     for name, path in library_paths().items():
-        (packages / name).symlink_to(path)
+        (packages / name).symlink_to(inside(path))
     for name, installed in distributions().items():
         record = packages / f"{name.replace('-', '_')}-{installed.version}.dist-info"
         record.mkdir()
         (record / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: {installed.version}\n")
+    shared = Path(sys.base_prefix, "lib").resolve()
+    searched = [Path(folder).resolve() for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":") if folder]
+    return {"LD_LIBRARY_PATH": str(inside(shared))} if shared in searched or inside(shared) != shared else {}
 
 
 def variables(workspace: Workspace, *, kit: str = KIT, home: str = WORK, temporary: str = "/tmp") -> dict[str, str]:
@@ -119,27 +123,3 @@ def variables(workspace: Workspace, *, kit: str = KIT, home: str = WORK, tempora
 def thread_count(limits: Limits) -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return max(1, min(cores, _MAX_THREADS, int(limits.processes) // 16))
-
-
-def stand_in() -> int | None:
-    """For root, a user id of the episode's own: root is exempt from the process limit, and owns the machine's files.
-
-    None for anyone else, including the root of a user namespace, who is an ordinary user to the kernel.
-    """
-    if os.geteuid() != 0 or Path("/proc/self/uid_map").read_text().split() != ["0", "0", "4294967295"]:
-        return None
-    return 0x7000_0000 + secrets.randbelow(0x0FFE_0000)  # a range that systemd leaves unallocated
-
-
-def become(owner: int | None) -> list[str]:
-    """The prefix that runs a program as `owner`, still able to read root's private files that are in view."""
-    if owner is None:
-        return []
-    setpriv = shutil.which("setpriv", path="/usr/bin:/bin")
-    if setpriv is None:
-        raise SandboxError("running as root needs setpriv, from util-linux")
-    keep = "-all,+dac_override"
-    return [
-        *(setpriv, f"--reuid={owner}", f"--regid={owner}", "--clear-groups", "--securebits=+no_setuid_fixup"),
-        *(f"--inh-caps={keep}", f"--ambient-caps={keep}", f"--bounding-set={keep}"),
-    ]

@@ -11,21 +11,22 @@ import select
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from finbench.harness.sandbox import scratch as folders
 from finbench.harness.sandbox.family import Family, reap
 from finbench.harness.sandbox.meter import Meter
-from finbench.harness.sandbox.output import STARTED, Output
+from finbench.harness.sandbox.output import Output
 from finbench.harness.sandbox.records import MB, CommandResult, Launch, Limits, SandboxError
+from finbench.harness.sandbox.shell import start
 
 LOOK_SECONDS = 0.02
 KILLED = 128 + 9
-_SPARE_PROCESSES = 8  # the kernel's cap lies just past the limit, so that the meter sees it crossed and can name it
+_START_SECONDS = 60
 
 
 def frame(message: bytes) -> bytes:
@@ -37,17 +38,14 @@ def main(parent: int, kit: str) -> None:
     try:
         warden = None
         while message := _receive(parent):
-            try:
-                if warden is None:
-                    warden = Warden(parent, Path(kit), json.loads(message))
-                else:
-                    print(json.dumps(asdict(warden.run(message))), flush=True)
-            except (OSError, SandboxError, subprocess.TimeoutExpired) as error:
-                if isinstance(error, BrokenPipeError):
-                    raise
-                sys.exit(str(error))
+            if warden is None:
+                warden = Warden(parent, Path(kit), json.loads(message))
+            else:
+                print(json.dumps(asdict(warden.run(message))), flush=True)
     except (EOFError, BrokenPipeError):  # finbench is gone, and cannot clear up
         folders.remove_scratch(Path(kit))
+    except (OSError, SandboxError, subprocess.TimeoutExpired) as error:
+        sys.exit(str(error))
 
 
 def _receive(parent: int) -> bytes:
@@ -66,11 +64,13 @@ def _receive(parent: int) -> bytes:
 
 
 class Warden:
-    def __init__(self, parent: int, kit: Path, orders: dict) -> None:
+    def __init__(self, parent: int, kit: Path, orders: dict[str, Any]) -> None:
         self._parent, self._kit = parent, kit
         self._scratch = Path(orders["scratch"])
         self._launch, self._limits = Launch(**orders["launch"]), Limits(**orders["limits"])
         self._family = Family()
+        with suppress(OSError):  # commands inherit this: if the machine runs out of memory, they go before finbench
+            Path("/proc/self/oom_score_adj").write_text("500")
         self._child_ended, wake = os.pipe()
         os.set_blocking(wake, False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
@@ -84,18 +84,20 @@ class Warden:
         meter, output = Meter(self._scratch, self._limits), Output(int(self._limits.output_bytes))
         began = time.monotonic()
         reader, writer = os.pipe()
-        with tempfile.TemporaryFile(dir=self._kit) as script:
+        with (self._kit / "command").open("w+b") as script:
             script.write(command)
             script.seek(0)
-            launcher = self._start(self._shell(meter.file_bytes), script.fileno(), writer)
+            launcher = start(self._launch, self._limits, meter.file_bytes, script.fileno(), writer)
         os.close(writer)
         exit_code = None
         try:
-            exit_code, limit = self._watch(launcher, reader, output, meter, began + self._limits.command_seconds)
+            exit_code, limit = self._watch(launcher, reader, output, meter)
         finally:
             self._end(launcher, running=exit_code is None)
-        while chunk := os.read(reader, MB):
-            output.add(chunk)
+        os.set_blocking(reader, False)
+        with suppress(BlockingIOError):
+            while chunk := os.read(reader, MB):
+                output.add(chunk)
         os.close(reader)
         seconds = time.monotonic() - began
         if exit_code is None:
@@ -105,44 +107,19 @@ class Warden:
         limit = "disk" if meter.overfilled() else None
         return CommandResult(output.text(), exit_code if exit_code >= 0 else 128 - exit_code, seconds, limit)
 
-    def _shell(self, file_bytes: int) -> list[str]:
-        """A shell that lowers its own limits for good, then runs the command that waits on its standard input."""
-        # Address space that is reserved and never used counts against -d, so it is only a backstop for the meter.
-        caps = {"c": 0, "f": file_bytes // 1024, "d": int(2 * self._limits.memory_mb + 2048) * 1024}
-        if self._launch.process_cap:
-            caps["u"] = int(self._limits.processes) + _SPARE_PROCESSES
-        # ulimit fails only where the user's own hard limit is lower still.
-        lower = "".join(f"ulimit -{flag} {value}; " for flag, value in caps.items())
-        script = (
-            f"exec 2>/dev/null; {lower}echo 1000 >/proc/self/oom_score_adj; exec 2>&1; printf {STARTED}; "
-            'IFS= read -r -d "" _command; exec </dev/null; eval "$_command"'
-        )
-        return ["bash", "--norc", "-c", script]
-
-    def _start(self, shell: list[str], script: int, writer: int) -> int:
-        launch = self._launch
-        streams = [(script, 0), (writer, 1), (writer, 2)]
-        actions: list[tuple] = [(os.POSIX_SPAWN_DUP2, *pair) for pair in streams]
-        if launch.seccomp_file:
-            actions.append((os.POSIX_SPAWN_OPEN, 3, launch.seccomp_file, os.O_RDONLY, 0))
-        # Python ignores these two, and a child would inherit that: `yes | head` would complain.
-        restore = (signal.SIGPIPE, signal.SIGXFSZ)
-        argv = [*launch.argv, *shell]
-        return os.posix_spawn(argv[0], argv, launch.environment, file_actions=actions, setsigdef=restore)
-
-    def _watch(
-        self, launcher: int, reader: int, output: Output, meter: Meter, deadline: float
-    ) -> tuple[int | None, str | None]:
+    def _watch(self, launcher: int, reader: int, output: Output, meter: Meter) -> tuple[int | None, str | None]:
         """Wait for the command's exit code, or for a reason to end it: a limit, or word from finbench."""
         sources = [0, self._child_ended, reader]
-        look = time.monotonic() + LOOK_SECONDS
+        look, deadline = time.monotonic() + LOOK_SECONDS, time.monotonic() + _START_SECONDS
         while True:
             ready = select.select(sources, [], [], max(0, min(look, deadline) - time.monotonic()))[0]
             if reader in ready:
-                if chunk := os.read(reader, MB):
-                    output.add(chunk)
-                else:
+                waiting = not output.started
+                output.add(chunk := os.read(reader, MB))
+                if not chunk:
                     sources.remove(reader)
+                if waiting and output.started:  # the sandbox's own start is not on the model's clock
+                    deadline = time.monotonic() + self._limits.command_seconds
             if self._child_ended in ready:
                 os.read(self._child_ended, 4096)
                 if launcher in (codes := reap() or {}):
@@ -150,6 +127,8 @@ class Warden:
             if 0 in ready or os.getppid() != self._parent:
                 return None, None
             if time.monotonic() >= deadline:
+                if not output.started:
+                    raise SandboxError(f"the shell did not start in {_START_SECONDS} s")
                 return None, "time"
             if time.monotonic() >= look:
                 threads = self._family.threads()
