@@ -1,5 +1,6 @@
 """Checking a request against the run folder and reading its inputs, before anything is written or spent."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -52,9 +53,11 @@ def make_plan(request: RunRequest, run: RunFolder) -> Plan:
 def read_inputs(request: RunRequest, plan: Plan) -> list[str]:
     """Let each track read its files. Returns what the user should be told."""
     inputs = inputs_by_track(request, list(plan.tracks))
-    notes = []
+    tracks_by_note: dict[str, list[str]] = defaultdict(list)
     for name, track in plan.tracks.items():
-        notes += [f"{name}: {note}" for note in track.prepare(inputs[name], [j for j in plan.jobs if j.track == name])]
+        for note in track.prepare(inputs[name], [job for job in plan.jobs if job.track == name]):
+            tracks_by_note[note].append(name)
+    notes = [f"{', '.join(tracks)}: {note}" for note, tracks in tracks_by_note.items()]
     for name, card in plan.cards.items():
         recorded = plan.manifest.models.get(name)
         if recorded and recorded.base_url != card.base_url:

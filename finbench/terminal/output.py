@@ -17,6 +17,7 @@ results = Console(markup=False, emoji=False, highlight=False)
 messages = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 NO_VALUE = "n/a"
+_SHORT_NAME = 17
 
 
 def say(text: str = "", style: str = "") -> None:
@@ -45,14 +46,21 @@ def print_table(
     headers: Sequence[str], rows: Iterable[Sequence[str]], words: int = 1, whole: Sequence[int] = ()
 ) -> None:
     """The first `words` columns are text, which may wrap unless it is to stay `whole`. The rest are figures."""
+    lines = [[printable(cell) for cell in row] for row in rows]
+    if sum(max(map(len, column)) + 2 for column in zip(headers, *lines, strict=True)) - 2 > results.width:
+        # A model's name reads better broken after its provider than in the middle of a word.
+        longest = [max(map(len, column)) for column in zip(headers, *lines, strict=True)][:words]
+        widest = longest.index(max(longest))
+        for line in lines:
+            line[widest] = line[widest].replace("/", "/\n ", 1) if len(line[widest]) > _SHORT_NAME else line[widest]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, padding=(0, 1, 0, 0))
     for number, header in enumerate(headers):
         if number < words:
             table.add_column(header, overflow="fold", no_wrap=number in whole)
         else:
             table.add_column(header, justify="right", no_wrap=True)
-    for row in rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
+    for line in lines:
+        table.add_row(*map(Text, line))
     results.print(table)
 
 

@@ -29,7 +29,7 @@ class ProgressDisplay:
             speed_estimate_period=120,
         )
         self._task: rich.TaskID | None = None
-        self._logged_at = time.monotonic()
+        self._logged_at = 0.0
         self._told: set[tuple[str, Outcome] | None] = set()
 
     def __enter__(self) -> "ProgressDisplay":
@@ -42,6 +42,7 @@ class ProgressDisplay:
     def watch(self, progress: Progress) -> None:
         if self._task is None:
             self._task = self._bar.add_task("")
+            self._logged_at = time.monotonic()
             self._bar.start()
         status = f"{_spent(progress)}{f', {progress.failed:,} failed' if progress.failed else ''}"
         self._bar.update(self._task, total=progress.planned, completed=progress.played, description=status)
