@@ -1,17 +1,55 @@
+import asyncio
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from finbench.harness.sandbox import SandboxError, choose_backend
+from tests.support.commands import Finbench
+from tests.support.endpoint import Endpoint
+
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
 
 @pytest.fixture(scope="session")
-def real_data():
+def real_data(pytestconfig):
     """The folder of real texts and prices, which are licensed and so are not in the repository."""
     folder = os.environ.get("FINBENCH_TEST_DATA")
-    if not folder or not Path(folder).is_dir():
+    if not folder or not (pytestconfig.invocation_params.dir / folder).is_dir():
         pytest.skip("set FINBENCH_TEST_DATA to the folder of real data")
-    return Path(folder).resolve()
+    return (pytestconfig.invocation_params.dir / folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def working_sandbox():
+    try:
+        return asyncio.run(choose_backend())
+    except SandboxError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture
+def endpoint():
+    server = Endpoint()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def finbench(tmp_path, capsys, monkeypatch):
+    """The command line, in an empty folder and without the developer's own keys and settings."""
+    monkeypatch.chdir(tmp_path)
+    for name in os.environ:
+        if name.endswith("_API_KEY") or name == "FINBENCH_CONFIG":
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("COLUMNS", "80")
+    return Finbench(capsys, monkeypatch)
+
+
+@pytest.fixture
+def scripted(finbench, endpoint):
+    """The flags for a model on the loopback endpoint, at $1 in and $4 out, that retries without waiting."""
+    Path("finbench.toml").write_text("[models.scripted]\nbackoff_seconds = 0\nattempts = 3\n")
+    return ["--model", "scripted", "--base-url", endpoint.url, "--token-price", "1,0.1,4"]
