@@ -17,7 +17,8 @@ from finbench.data_fetch.readers.reading import Reading, quoted, refusal, summar
 from finbench.data_fetch.readers.stamps import parse_stamps
 from finbench.data_fetch.readers.table import Table, read_table
 
-_COLUMNS = (Column("date", ("month",)), *(Column(name) for name in ("mkt_rf", "smb", "hml", "rmw", "cma", "mom", "rf")))
+_FACTORS = ("mkt_rf", "smb", "hml", "rmw", "cma", "mom", "rf")
+_COLUMNS = (Column("date", ("month",)), *(Column(name) for name in _FACTORS))
 _MISSING = (-99.99, -999.0)
 
 
@@ -40,12 +41,14 @@ def read_factors(paths: Sequence[Path]) -> Reading:
         order = list(dict.fromkeys([*joined, *factors]))
         joined, monthly = (factors if monthly is None else joined.combine_first(factors)[order]), is_monthly
         notes += table.sourced_notes()
+    joined = joined[sorted(joined, key=lambda name: _FACTORS.index(name) if name in _FACTORS else len(_FACTORS))]
     return Reading(joined.sort_index().rename_axis("date").reset_index(), summarise(notes))
 
 
 def _first_table(path: Path) -> Table:
     """Monthly files go on with annual returns, or with the same months weighted another way."""
     table = read_table(path, _COLUMNS)
+    table.notes.clear()  # Titles and a copyright line are part of the layout.
     table.found.setdefault("date", [0])
     keys = table.text("date")
     after_gap = np.diff(keys.index, prepend=keys.index[0]) > 2
@@ -63,13 +66,13 @@ def _factors_in(table: Table) -> pd.DataFrame:
         dates = pd.DatetimeIndex(parse_dates(table, "date"))
     table.refuse(dates.duplicated(), "date", "is in the file twice")
     factors = {}
-    for position, title in enumerate(table.grid.names):
-        if title and position not in table.found["date"]:
-            percent = parse_numbers(replace(table, found={title: [position]}), title, {"%": 1.0})
-            name = re.sub(r"\W+", "_", title.lower()).strip("_")
-            if name in factors or name == "date":
-                raise refusal(table.path, f"two columns are called {quoted(title)}")
-            factors[name] = np.where(np.isin(percent, _MISSING), np.nan, percent / 100)
+    known = {positions[0]: name for name, positions in table.found.items()}
+    for position, title in table.other_columns("date").items():
+        percent = parse_numbers(replace(table, found={title: [position]}), title, {"%": 1.0})
+        name = known.get(position) or re.sub(r"\W+", "_", title.lower()).strip("_")
+        if name in factors or name == "date":
+            raise refusal(table.path, f"two columns are called {quoted(title)}")
+        factors[name] = np.where(np.isin(percent, _MISSING), np.nan, np.round(percent / 100, 12))
     frame = pd.DataFrame(factors, index=dates.as_unit("us"))
     if frame.isna().all(axis=None):
         raise refusal(table.path, "holds no factor returns")

@@ -11,6 +11,7 @@ from finbench.data_fetch.readers.reading import quoted
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|summe|gesamt", re.IGNORECASE)
 _RULE = re.compile(r"[-=_+:*\s]{3,}")
 _UNIT = re.compile(r"[(\[].*[)\]]|[$€£%-]|usd|eur|gbp|bps?|utc|text|date|units?|shares|yyyy.*", re.IGNORECASE)
+_SENTENCE = re.compile(r"[#*©]|[^\W\d](?:.* |\D{12})")
 _EDGE_ROWS = 10
 
 
@@ -29,8 +30,14 @@ def is_remark(cells: list[str]) -> bool:
     if not filled or all(_RULE.fullmatch(cell) for cell in filled):
         return True
     if len(filled) == 1 and cells[0].strip():
-        return filled[0].startswith("#") or (filled[0][0].isalpha() and " " in filled[0]) or filled[0] == "```"
+        return bool(_SENTENCE.match(filled[0]))
     return False
+
+
+def _is_total(row: list[str]) -> bool:
+    """A label, then sums. A row of data has a date, which no sum looks like."""
+    label, *others = (cell for cell in row if cell)
+    return bool(_TOTAL.fullmatch(label)) and all(re.fullmatch(r"[-+(]?[$€£]?[\d.,' ]+[)%]?", cell) for cell in others)
 
 
 def without_decoration(grid: Grid, notes: list[str]) -> Grid:
@@ -52,10 +59,10 @@ def without_decoration(grid: Grid, notes: list[str]) -> Grid:
         elif (
             is_remark(row)
             or (number == cells.index[0] and all(_UNIT.fullmatch(cell) for cell in filled))
-            or (number in cells.index[-_EDGE_ROWS:] and _TOTAL.fullmatch(filled[0]) and len(filled) < len(row))
+            or (number in cells.index[-_EDGE_ROWS:] and _is_total(row))
         ):
             dropped.append(number)
-            told.append(f"{grid.unit} {number} ({quoted(filled[0])})")
+            told.append(f"{grid.unit} {number} ({quoted(filled[0].lstrip('# '))})")
     if told:
         notes.append(f"skipped {told[0]}{f' and {len(told) - 1:,} more' if told[1:] else ''} as not being data")
     return Grid(grid.names, cells.drop(index=dropped), grid.unit, grid.separator) if dropped else grid

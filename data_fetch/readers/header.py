@@ -68,7 +68,7 @@ class Layout:
             names = [cell.strip().lstrip("#").strip() for cell in row]
             words = sum(bool(name) and not _FIGURE.fullmatch(name) for name in names)
             figures = sum(map(bool, names)) - words
-            if best and best.score > 1 and figures:
+            if best and best.score and figures > (0 if best.score > 1 else words):
                 continue
             # "Date, 2024-05-01" above a table is a remark, though it names a column.
             score = len(self.candidates(names)) if sum(map(bool, names)) > 1 else 0

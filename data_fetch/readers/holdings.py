@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from finbench.core.text import counted
 from finbench.data_fetch.readers.dates import parse_dates, parse_published
@@ -41,7 +42,8 @@ def read_holdings(paths: Sequence[Path], columns: Mapping[str, str] | None = Non
 
     A fund may report through several filers. `value_usd` is as filed, which for some filings means thousands.
     """
-    parts, notes = [], []
+    parts: list[pd.DataFrame] = []
+    notes = []
     for table in read_tables(paths, _COLUMNS, columns):
         parts.append(_holdings_in(table).assign(_part=len(parts)))
         notes += table.sourced_notes()
@@ -61,10 +63,11 @@ def read_holdings(paths: Sequence[Path], columns: Mapping[str, str] | None = Non
 
 
 def _holdings_in(table: Table) -> pd.DataFrame:
-    fund = table.text(next((name for name in ("fund", "filer_cik", "filer_name") if name in table), "fund"), True)
+    source = next((name for name in ("fund", "filer_cik", "filer_name") if name in table), "fund")
+    label = table.text(source, required=True)
     name, cik = table.text("filer_name"), table.text("filer_cik").str.lstrip("0")
-    if "fund" not in table and "filer_cik" in table:
-        fund = cik
+    # Another case or a final dot must not start a new fund, with no quarter before it.
+    fund = cik if source == "filer_cik" else label.str.normalize("NFKC").str.lower().str.rstrip(".")
     quarter = _quarters(table)
     report_date = quarter.end_time.normalize().as_unit("us")
     timed = "accepted_at" in table and "filing_date" in table
@@ -88,7 +91,7 @@ def _holdings_in(table: Table) -> pd.DataFrame:
         {
             "fund": fund,
             "filer": cik.mask(cik == "", fund),
-            "filer_name": name.mask(name == "", fund),
+            "filer_name": name.mask(name == "", label),
             "quarter": pd.array(quarter.astype("str"), dtype="str"),
             "report_date": report_date,
             "published_at": published_at,
@@ -138,7 +141,7 @@ def _cusips(table: Table, ticker: pd.Series) -> pd.Series:
     return cusip.mask(stripped, cusip.str.zfill(9))
 
 
-def _amounts(table: Table, name: str) -> np.ndarray:
+def _amounts(table: Table, name: str) -> NDArray[np.float64]:
     amounts = parse_numbers(table, name, MONEY)
     table.refuse(np.isnan(amounts), name, "gives no amount")
     table.refuse(amounts < 0, name, "is negative, but a 13F lists only long positions")

@@ -11,7 +11,15 @@ from finbench.data_fetch.readers import limits
 from finbench.data_fetch.readers.grid import Grid
 from finbench.data_fetch.readers.reading import quoted, refusal
 
-_GAP = re.compile(r"[\s,\ufeff]*")
+_GAP = re.compile(r"(?:[\s,\ufeff]+|(?://|#).*)*+")
+_START = re.compile(r'\{|\[\s*[\[\]{"]')
+_NESTED = f"is nested deeper than the limit of {limits.MAX_NESTING} levels"
+
+
+def is_json(text: str) -> bool:
+    """Whether an object or a list of them comes first, after any comment lines."""
+    gap = _GAP.match(text)
+    return bool(gap and _START.match(text, gap.end()))
 
 
 def read_json(text: str, path: Path) -> Grid:
@@ -34,9 +42,6 @@ def read_json(text: str, path: Path) -> Grid:
             columns[name][index] = value
     cells = pd.DataFrame(dict(enumerate(columns.values())), index=[number for number, _ in numbered], dtype=object)
     return Grid(list(columns), cells, unit)
-
-
-_NESTED = f"is nested deeper than the limit of {limits.MAX_NESTING} levels"
 
 
 def _too_deep(value: object) -> bool:

@@ -14,6 +14,7 @@ MAX_SHEET_CELLS = 20_000_000
 MAX_COLUMNS = 20_000
 MAX_NESTING = 50
 MAX_FOLDER_FILES = 50_000
+MAX_FILES_PER_TICKER = 100
 
 HEADER_ROWS = 100
 """The header is looked for in this many rows."""

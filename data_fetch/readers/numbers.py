@@ -52,6 +52,7 @@ def _from_text(table: Table, name: str, text: pd.Series, units: Mapping[str, flo
             return plain
     if not text.str.isascii().all():
         text = text.str.normalize("NFKC").str.replace("[−–—‐]", "-", regex=True).str.replace("’", "'")
+        table.refuse(text.str.contains("[^ -~€£¥]"), name, "is not a number")
     text = text.str.lower()
     blank = text.isin(_BLANKS).to_numpy()
     scale = np.ones(len(text))

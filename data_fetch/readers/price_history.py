@@ -49,7 +49,9 @@ def price_table(histories: Iterable[History]) -> tuple[pd.DataFrame, list[Disagr
     for history in histories:
         by_ticker.setdefault(history.ticker, []).append(history)
     disagreements: list[Disagreement] = []
-    segments, numbers, covered = [], [], []
+    segments: list[History] = []
+    numbers: list[int] = []
+    covered = []
     for _, sources in sorted(by_ticker.items()):
         joined = _segments(sources, disagreements)
         segments += joined

@@ -47,12 +47,14 @@ def find_date(table: Table) -> None:
 
 
 def is_wide(table: Table) -> bool:
-    return not ("ticker" in table or "close" in table or "adj_close" in table)
+    # TIC is a ticker, as well as Compustat's name for the column of them.
+    has_tickers = "ticker" in table and table.title("ticker") != "TIC"
+    return not (has_tickers or "close" in table or "adj_close" in table)
 
 
 def per_ticker(table: Table) -> Iterator[tuple[str, Table]]:
     """A wide table as one narrow table for each ticker in its header."""
-    titles = {i: name for i, name in enumerate(table.grid.names) if name and i not in table.found["date"]}
+    titles = table.other_columns("date")
     columns: dict[str, dict[str, list[int]]] = {}
     for position, title in titles.items():
         if found := next(filter(None, (pattern.fullmatch(title) for pattern in _TWO_LEVELS)), None):
@@ -74,6 +76,8 @@ def per_ticker(table: Table) -> Iterator[tuple[str, Table]]:
 
 def ticker_in_name(path: Path) -> str:
     """AAPL.csv, brk-b.us.txt, spy_us_d.csv, HistoricalData_AAPL.csv. A company's name is never taken for a ticker."""
+    if partition := re.fullmatch(r"(?:ticker|symbol)=(.+)", path.parent.name):
+        return normalise_ticker(partition[1])
     words = re.split(r"[_ ]+", re.sub(r"^([A-Za-z]{1,4})_([ABCabc])$", r"\1-\2", stem(path)))
     if len(words) > 1 or not words[0].isupper():
         words = [word for word in words if not _FILE_WORDS.fullmatch(word) or (word == words[0] and word.isupper())]

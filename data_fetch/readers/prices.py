@@ -1,6 +1,7 @@
 """Daily prices: long tables, wide tables, vendors' downloads and folders of them."""
 
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,12 +12,12 @@ from numpy.typing import NDArray
 
 from finbench.core.errors import InputError
 from finbench.core.text import counted
-from finbench.data_fetch.readers import price_layouts
+from finbench.data_fetch.readers import limits, price_layouts
 from finbench.data_fetch.readers.dates import parse_dates
 from finbench.data_fetch.readers.numbers import MONEY, parse_numbers
 from finbench.data_fetch.readers.price_history import Disagreement, History, price_table
 from finbench.data_fetch.readers.reading import Reading, refusal, safe_line, some, summarise
-from finbench.data_fetch.readers.splits import Jump, split_like_jumps
+from finbench.data_fetch.readers.splits import Jump, split_like_jumps, without_weekend_spikes
 from finbench.data_fetch.readers.stamps import Times
 from finbench.data_fetch.readers.table import Table, read_tables
 from finbench.data_fetch.tickers import normalise_ticker
@@ -50,11 +51,21 @@ def read_prices(paths: Sequence[Path], columns: Mapping[str, str] | None = None)
         if named_by_file:
             notes.append((path.name, f"read as {some(named_by_file)}, going by file name"))
         histories += _with_coverage(source)
+    ticker, files = Counter(history.ticker for history in histories).most_common(1)[0]
+    if files > limits.MAX_FILES_PER_TICKER:
+        raise refusal(
+            ticker, f"is in {files:,} price files, past the limit of {limits.MAX_FILES_PER_TICKER}; merge them"
+        )
     prices, disagreements = price_table(histories)
     notes += [("", note) for note in _join_notes(prices, disagreements)]
     if jumps:
         ranked = list(dict.fromkeys(str(jump) for jump in sorted(jumps, key=lambda jump: not jump.strong)))
-        notes.append(("", f"kept {counted(len(ranked), 'price jump')} that could be unadjusted splits: {some(ranked)}"))
+        notes.append(
+            (
+                "",
+                f"{counted(len(ranked), 'price jump')} kept, though an unadjusted split looks the same: {some(ranked)}",
+            )
+        )
     return Reading(prices, summarise(notes))
 
 
@@ -144,11 +155,16 @@ def _histories_of(
         rows = rows[np.r_[True, ~repeats]]
     # A delisting return often has a row of its own, with no price: it then belongs to the last price.
     unpriced = {codes[row]: delisting[row] for row in np.flatnonzero(np.isnan(close) & ~np.isnan(delisting))}
-    histories = []
+    histories, strays = [], []
     for part in np.split(rows, np.flatnonzero(np.diff(codes[rows])) + 1):
         code, returns = codes[part[0]], delisting[part]
         returns[-1] = unpriced.get(code, returns[-1])
-        histories.append(History(tickers[code], dates[part], close[part], open_[part], returns, dates[part[-1]]))
+        history = History(tickers[code], dates[part], close[part], open_[part], returns, dates[part[-1]])
+        history, spikes = without_weekend_spikes(history)
+        histories.append(history)
+        strays += [f"{history.ticker} on {np.datetime_as_string(day, 'D')}" for day in spikes]
+    if strays:
+        table.notes.append(f"dropped a weekend quote far from the prices on both sides of it: {some(strays)}")
     return histories
 
 

@@ -1,5 +1,6 @@
 """What a reader returns, and the words that its messages share."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -7,6 +8,8 @@ import pandas as pd
 
 from finbench.core.errors import InputError
 from finbench.core.text import one_line, printable
+
+_PARTICULARS = re.compile(r"[\d,]+|s\b|'.*'|: .*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,8 +40,16 @@ def some(names: Sequence[str], limit: int = 3) -> str:
 
 def summarise(notes: Iterable[tuple[str, str]]) -> tuple[str, ...]:
     """Turn (file, note) pairs into lines, saying once what holds for many files."""
-    sources: dict[str, list[str]] = {}
+    kinds: dict[str, dict[tuple[str, str], None]] = {}
     for source, note in notes:
-        sources.setdefault(note, []).append(source)
-    lines = [f"{some(list(dict.fromkeys(files)))}: {note}".removeprefix(": ") for note, files in sources.items()]
+        kinds.setdefault(_PARTICULARS.sub("", note), {})[source, note] = None
+    lines = []
+    for alike in map(list, kinds.values()):
+        source, note = alike[0]
+        if all(other == note for _, other in alike):
+            lines.append(f"{some([file for file, _ in alike])}: {note}".removeprefix(": "))
+        elif len(alike) <= 3:
+            lines += [f"{file}: {other}".removeprefix(": ") for file, other in alike]
+        else:
+            lines.append(f"{source}: {note}; and {len(alike) - 1:,} more notes like it")
     return tuple(safe_line(line) for line in lines)

@@ -79,11 +79,17 @@ class _Spellings:
             if self.text.str.len().min() >= len("2024-03-27"):
                 clock = pc.cast(pa.array(self.text.str.removesuffix("Z")), pa.timestamp("us")).to_numpy(False)
                 return Stamps(clock, np.where(self.text.str.endswith("Z"), clock, _no_times(1)))
+        with suppress(pa.ArrowInvalid):
+            if self.text.str.fullmatch(r".{16,29}[-+](?:0\d|1[0-4]):\d\d").all():
+                utc = pc.cast(pa.array(self.text), pa.timestamp("us", "UTC")).to_numpy(False)
+                return Stamps(pc.cast(pa.array(self.text.str[:-6]), pa.timestamp("us")).to_numpy(False), utc)
         self.refuse((self.text.str.len() > 100).to_numpy(), _NOT_A_DATE)
         text = self.text
         if not text.str.isascii().all():
             text = text.str.normalize("NFKC").str.replace("[−–‐]", "-", regex=True)
+            self.refuse(text.str.contains("[^ -~年月日]").to_numpy(), _NOT_A_DATE)
         text = text.str.replace(r"^((?:19|20)\d{6})\.0+$", r"\1", regex=True)
+        text = text.str.replace(r"^((?:19|20)\d{6})T?(\d\d)(\d\d)$", r"\1T\2:\3", regex=True)
         text = text.str.replace(r"^((?:19|20)\d{6})T?(\d\d)(\d\d)(\d\d)(Z|[-+].*)?$", r"\1T\2:\3:\4\5", regex=True)
         counts = text.str.fullmatch(r"\d{5}(?:[.,]\d+)?|\d{9,19}(?:\.\d+)?").to_numpy()
         stamps = self._written(text.mask(counts, "2000-01-01"))
@@ -140,6 +146,14 @@ class _Spellings:
         if not doubtful.any():
             return month_first
         against = {"mdy": np.isnat(month_first), "dmy": np.isnat(day_first)}
+        # A spreadsheet set to the other order swaps the dates that it can, and leaves the rest as text.
+        swappable = np.array([day is not None and day.day <= 12 for day, _ in readings])[codes]
+        if (converted := ~doubtful & text.str.match(r"\d{4}-").to_numpy()).sum() >= 3 and swappable[converted].all():
+            left_as_text = against["mdy"] | against["dmy"]
+            if (left_as_text == doubtful).all():
+                self.refuse(left_as_text, "is text among dates whose day and month a spreadsheet may have swapped")
+        if text[doubtful].str.contains(r"[/.]\d\d?[/.]\d\d$").any():
+            self.table.notes.append("dates such as 03/27/24 were read with the year last")
         if against["mdy"].any() or against["dmy"].any():
             order = min(against, key=lambda key: against[key].sum())
         elif chosen := self.table.layout.option("dates", "dmy", "mdy"):

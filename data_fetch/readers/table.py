@@ -15,11 +15,11 @@ from finbench.data_fetch.readers.content import decode, files_in, load
 from finbench.data_fetch.readers.delimited import read_delimited
 from finbench.data_fetch.readers.grid import Grid
 from finbench.data_fetch.readers.header import Column, Layout
-from finbench.data_fetch.readers.json_rows import read_json
+from finbench.data_fetch.readers.json_rows import is_json, read_json
 from finbench.data_fetch.readers.reading import quoted, refusal, some
 from finbench.data_fetch.tickers import normalise_ticker
 
-_NOT_A_TICKER = re.compile(r"[,;|\x00-\x1f\x7f-\x9f]|^#|^.{41}|^\W+$")
+_NOT_A_TICKER = re.compile(r"[,;|<>\x00-\x1f\x7f-\x9f]|^[#*]|^.{41}|^\W+$|\.$")
 
 
 @dataclass(slots=True)
@@ -100,8 +100,20 @@ class Table:
         if default is None:
             wrong |= np.array([not ticker for ticker in tickers], dtype=bool)
         if name in self:
-            self.refuse(wrong[codes], name, "is not one ticker")
+            self.refuse(wrong[codes], name, "is not one ticker, such as AAPL, BRK-B or VOD.L")
         return pd.Series(pd.array(tickers, dtype="str").take(codes), index=self.grid.cells.index)
+
+    def other_columns(self, *names: str) -> dict[int, str]:
+        """The titled columns besides `names`, by position, less those of remarks: words, and never a digit."""
+        taken = {position for name in names for position in self.found[name]}
+        titles = {position: title for position, title in enumerate(self.grid.names) if title and position not in taken}
+        for position, title in list(titles.items()):
+            if self.grid.cells[position].dtype.kind == "O":
+                text = self.grid.cells[position].astype("str").fillna("")
+                if not text.str.contains(r"\d").any() and text.str.strip().any():
+                    self.notes.append(f"skipped the column {quoted(title)}, which holds no numbers")
+                    del titles[position]
+        return titles
 
     def sourced_notes(self) -> list[tuple[str, str]]:
         return [(self.path.name, note) for note in self.notes]
@@ -149,7 +161,7 @@ def _read_grid(path: Path, layout: Layout, notes: list[str]) -> Grid:
         raise refusal(path, "the file is empty")
     if re.match(r"\s*<(!doctype|html|\?xml)", text, re.IGNORECASE):
         raise refusal(path, "this is a web page or XML, not a table; if it was downloaded, the download failed")
-    if re.match(r'\s*(\{|\[\s*[\[\]{"])', text):
+    if is_json(text):
         return read_json(text, path)
     return read_delimited(text, path, layout, notes)
 

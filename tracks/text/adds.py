@@ -5,7 +5,7 @@ count without a purchase, so each is taken out before the adds are ranked.
 """
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from finbench.core.hashing import digest
 from finbench.tracks.text.books import Book, Position, Quotes, known_book, share_rows
 from finbench.tracks.text.corporate_actions import received_not_bought, split_ratio
 
+_DOUBTFUL = "could be a split or another change in the shares"
 _DTYPES = {"id": "str", "ticker": "str", "published_at": "datetime64[us, UTC]", "date_only": "bool", "kind": "str"}
 _DTYPES |= {"fund": "str", "quarter": "str", "is_new": "bool"}
 _DTYPES |= dict.fromkeys(["shares_added", "shares_held", "added_usd", "value_usd", "weight", "increase"], "float64")
@@ -22,7 +23,7 @@ _DTYPES |= dict.fromkeys(["shares_added", "shares_held", "added_usd", "value_usd
 @dataclass(frozen=True, slots=True)
 class Adds:
     events: pd.DataFrame
-    excluded: dict[str, int] = field(default_factory=dict)
+    excluded: dict[str, int]
     """How many positions were left out, by reason."""
 
 
@@ -31,6 +32,8 @@ class _Add:
     position: Position
     shares_before: float
     """In this quarter's shares, after any split."""
+    doubtful: bool = False
+    """The share count may have changed for another reason, so this is the least that can have been bought."""
 
     @property
     def shares(self) -> float:
@@ -48,52 +51,57 @@ def top_adds(holdings: pd.DataFrame, prices: pd.DataFrame, per_fund: int = 5) ->
     """
     quotes = Quotes(prices, set(holdings["ticker"]))
     excluded: Counter[str] = Counter()
-    rows = share_rows(holdings, quotes, excluded)
     events = []
-    for fund, filings in rows.groupby("fund"):
+    for fund, filings in share_rows(holdings, quotes, excluded).groupby("fund"):
         quarters = dict(list(filings.groupby("quarter")))
         for quarter, filed in quarters.items():
-            originals = filed[~filed["is_amendment"]]
-            excluded["disclosed only in an amendment"] += len(
-                set(filed["security"]) - set(originals["security"]) - {""}
-            )
-            # Filing again without marking it as an amendment does not make the first filing any less public.
-            originals = originals[originals["accession"] == originals.groupby("filer")["accession"].transform("first")]
+            originals = _originals(filed, excluded)
             if originals.empty:
                 continue
+            # A fund's book is known once the last of its filers has reported.
             last = originals.loc[originals["published_at"].idxmax()]
             earlier = quarters.get(str(pd.Period(quarter) - 1), filed.iloc[:0])
-            before, now = known_book(earlier, last["published_at"]), known_book(originals, last["published_at"])
+            now = known_book(originals, last["published_at"])
+            before = known_book(earlier, last["published_at"], later=now.positions.keys())
             comparable = known_book(originals[originals["filer"].isin(before.filers)], last["published_at"])
             excluded["no filing for the quarter before"] += len(now.positions) - len(comparable.positions)
             adds = _adds(before, comparable, quotes, excluded)
-            total_usd = sum(position.value_usd for position in now.positions.values())
             for add in sorted(adds, key=lambda add: (-add.usd, add.position.security))[:per_fund]:
-                held = now.positions[add.position.security]
-                if not held.ticker:
-                    excluded["a top add with no ticker"] += 1
-                    continue
-                events.append(
-                    {
-                        "id": digest("13F", fund, quarter, held.security)[:16],
-                        "ticker": held.ticker,
-                        "published_at": last["published_at"],
-                        "date_only": last["date_only"],
-                        "kind": "",
-                        "fund": now.name,
-                        "quarter": quarter,
-                        "is_new": not add.shares_before,
-                        "shares_added": add.shares,
-                        "shares_held": held.shares,
-                        "added_usd": add.usd,
-                        "value_usd": held.value_usd,
-                        "weight": held.value_usd / total_usd,
-                        "increase": add.shares / add.shares_before if add.shares_before else np.nan,
-                    }
-                )
+                if add.doubtful or not add.position.ticker:
+                    excluded[_DOUBTFUL if add.doubtful else "a top add with no ticker"] += 1
+                else:
+                    events.append(_event(add, now, last, event_id=digest(fund, quarter, add.position.security)[:16]))
     table = pd.DataFrame(events, columns=list(_DTYPES)).astype(_DTYPES)
     table = table.sort_values(["published_at", "fund", "added_usd", "id"], ascending=[True, True, False, True])
     return Adds(table.reset_index(drop=True), dict((+excluded).most_common()))
+
+
+def _originals(filed: pd.DataFrame, excluded: Counter[str]) -> pd.DataFrame:
+    """Each filer's first report of a quarter, even if a later one is not marked as an amendment."""
+    rows = filed[~filed["is_amendment"]]
+    rows = rows[rows["accession"] == rows.groupby("filer")["accession"].transform("first")]
+    excluded["disclosed only in an amendment"] += len(set(filed["security"]) - set(rows["security"]) - {""})
+    return rows
+
+
+def _event(add: _Add, book: Book, filing: pd.Series, event_id: str) -> dict[str, object]:
+    held = book.positions[add.position.security]
+    return {
+        "id": event_id,
+        "ticker": held.ticker,
+        "published_at": filing["published_at"],
+        "date_only": filing["date_only"],
+        "kind": "",
+        "fund": book.name,
+        "quarter": filing["quarter"],
+        "is_new": not add.shares_before,
+        "shares_added": add.shares,
+        "shares_held": held.shares,
+        "added_usd": add.usd,
+        "value_usd": held.value_usd,
+        "weight": held.value_usd / book.value_usd,
+        "increase": add.shares / add.shares_before if add.shares_before else np.nan,
+    }
 
 
 def _adds(before: Book, now: Book, quotes: Quotes, excluded: Counter[str]) -> list[_Add]:
@@ -103,7 +111,12 @@ def _adds(before: Book, now: Book, quotes: Quotes, excluded: Counter[str]) -> li
         if earlier := before.positions.get(security):
             ratio = split_ratio(earlier, position, quotes)
             if ratio is None:
-                excluded["could be a split or another change in the shares"] += position.shares > earlier.shares
+                # If it is large whatever the split, it keeps its rank. A quarter seldom moves a price by over 25%.
+                if earlier.value_usd * 1.25 < position.value_usd and position.shares > earlier.shares:
+                    largest_split = max(1, 1.25 * earlier.price_usd / position.price_usd)
+                    adds.append(_Add(position, earlier.shares * largest_split, doubtful=True))
+                else:
+                    excluded[_DOUBTFUL] += position.shares > earlier.shares
                 continue
             add = _Add(position, earlier.shares * ratio)
             # Splits settle fractions of a share in cash, lot by lot.

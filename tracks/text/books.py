@@ -1,6 +1,7 @@
 """What a fund was known to hold at the end of a quarter: its 13F rows, summed, in dollars, with amendments applied."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +30,10 @@ class Book:
     name: str
     filers: frozenset[str]
     positions: dict[str, Position]
+
+    @property
+    def value_usd(self) -> float:
+        return sum(position.value_usd for position in self.positions.values())
 
 
 class Quotes:
@@ -81,7 +86,9 @@ def share_rows(holdings: pd.DataFrame, quotes: Quotes, excluded: Counter[str]) -
     Such rows stay, because a filing of options alone still shows that the fund held no shares.
     """
     rows = holdings.sort_values(["published_at", "is_amendment", "accession"], kind="stable", ignore_index=True)
-    options, bonds = rows["put_call"] != "", rows["sh_prn_type"] != "SH"
+    options = rows["put_call"] != ""
+    # Filers sometimes count a bond in shares, but only debt has letters in a CUSIP's issue number.
+    bonds = (rows["sh_prn_type"] != "SH") | rows["cusip"].str.fullmatch(r".{6}(?:[A-Z].|.[A-Z])\d")
     other = rows["class"].str.contains(_NOT_SHARES) & ~options & ~bonds
     excluded.update({"options": int(options.sum()), "bonds": int((bonds & ~options).sum())})
     excluded["warrants, rights or notes"] += int(other.sum())
@@ -104,8 +111,12 @@ def _in_thousands(filing: pd.DataFrame, quotes: Quotes) -> bool:
     return bool(np.nanmedian(against_market) < 0.1)
 
 
-def known_book(rows: pd.DataFrame, known_at: pd.Timestamp) -> Book:
-    """One fund's quarter, summed over its filers, from the filings that were public at `known_at`."""
+def known_book(rows: pd.DataFrame, known_at: pd.Timestamp, later: Collection[str] = ()) -> Book:
+    """One fund's quarter, summed over its filers, from the filings that were public at `known_at`.
+
+    An amendment of no stated type whose original is missing is the whole book if it has most of the securities
+    that the fund held `later`.
+    """
     books: dict[str, dict[str, Position]] = {}
     names = {}
     for (filer, _), filing in rows[rows["published_at"] <= known_at].groupby(["filer", "accession"], sort=False):
@@ -115,6 +126,8 @@ def known_book(rows: pd.DataFrame, known_at: pd.Timestamp) -> Book:
             books[filer] = positions
         elif filer in books:
             books[filer] = _amended(books[filer], positions, adds=head["amendment_type"] == "NEW HOLDINGS")
+        elif not head["amendment_type"] and len(positions.keys() & later) > len(later) / 2:
+            books[filer] = positions
     total: dict[str, Position] = {}
     for book in books.values():
         for position in book.values():

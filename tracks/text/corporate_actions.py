@@ -1,12 +1,15 @@
 """Ways in which a fund comes to hold more shares without buying any."""
 
 import math
+import re
 
 from finbench.tracks.text.books import Book, Position, Quotes
 
+# OpenFIGI gives the ticker of a retired CUSIP a suffix: SIRIEUR, LLYVK*.
+_RETIRED = re.compile(r"(?<=\w)(?:EUR|USD|GBP|GBX|CHF|\*)$")
 _SPLITS = (1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 16, 20, 25, 30, 35, 40, 50, 100)
 _RATIOS = (*_SPLITS, *(1 / ratio for ratio in _SPLITS))
-_SPIN_OFF_RATIOS = (*(1 / count for count in (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20)), 2, 3)
+_SPIN_OFF_RATIOS = (*(1 / count for count in (*range(1, 11), 12, 15, 20, 25)), 2, 3)
 
 
 def split_ratio(before: Position, now: Position, quotes: Quotes) -> float | None:
@@ -38,8 +41,8 @@ def received_not_bought(position: Position, added: float, before: Book, now: Boo
         return "a new CUSIP or share class for an old position"
     if any(_merged_into(held, position, added, quotes) for held in gone):
         return "likely received in a merger"
-    if is_new and before.positions:
-        start = next(iter(before.positions.values())).date
+    start = next((held.date for held in before.positions.values()), None)
+    if is_new and start is not None and math.isnan(quotes.close(position.ticker, start)):
         if (listed := quotes.listed(position.ticker)) is not None and start < listed <= position.date:
             return "first listed in the quarter (a spin-off, a merger or a stake from before the IPO)"
         parents = [
@@ -51,7 +54,7 @@ def received_not_bought(position: Position, added: float, before: Book, now: Boo
 
 
 def _same_company(gone: Position, position: Position, added: float, is_new: bool) -> bool:
-    if is_new and gone.ticker and gone.ticker == position.ticker:
+    if is_new and gone.ticker and position.ticker in (gone.ticker, _RETIRED.sub("", gone.ticker)):
         return True
     # A CUSIP's first six characters name the issuer; for a family of ETFs that is too wide, so value must agree too.
     same_issuer = len(gone.security) == len(position.security) == 9 and gone.security[:6] == position.security[:6]
@@ -77,4 +80,4 @@ def _merged_into(gone: Position, position: Position, added: float, quotes: Quote
 
 def _in_proportion(held: float, received: float) -> bool:
     """Whether one count is a simple fraction of the other, to the share. Round lots often are, by chance."""
-    return held % 1000 != 0 and received > 1000 and any(abs(held * ratio - received) < 1 for ratio in _SPIN_OFF_RATIOS)
+    return held % 100 != 0 and received > 1000 and any(abs(held * ratio - received) < 1 for ratio in _SPIN_OFF_RATIOS)
