@@ -75,7 +75,9 @@ class Sandbox:
             if self._service:
                 await self._service.close()
         finally:
-            self._remove_kit()
+            kit, self._kit = self._kit, None
+            if kit is not None:
+                await asyncio.shield(asyncio.to_thread(remove_scratch, kit))
 
     async def run(self, command: str) -> CommandResult:
         """Run `command` in bash, and end all that it started. Raises whatever the workspace's service raised."""
@@ -142,11 +144,6 @@ class Sandbox:
         warden.stdin.close()
         await warden.wait()
         return (await warden.stderr.read()).decode(errors="replace")
-
-    def _remove_kit(self) -> None:
-        kit, self._kit = self._kit, None
-        if kit is not None:
-            remove_scratch(kit)
 
     def _failure(self, cause: str) -> SandboxError:
         return SandboxError(f"the {self._backend.name} sandbox failed: {one_line(printable(cause))}")

@@ -1,8 +1,12 @@
 """Keeps the start and the end of a command's output, in bounded memory."""
 
+import re
+
 # The confined shell prints this before it reads the command. Output without it can only be the sandbox's own.
 STARTED = "finbench-sandbox-started"
 _COMPLAINT_BYTES = 4096
+# Under `python -c` DuckDB draws its progress bar even into a pipe: thousands of tokens for a query of a few seconds.
+_PROGRESS_BAR = re.compile(r"\r *\d{1,3}% ▕[^\r\n]{0,200}?▏ \([^)\r\n]{0,40}\) *".encode())
 
 
 class Output:
@@ -17,6 +21,7 @@ class Output:
         if not self.started:
             before, marker, chunk = (self._before + chunk).partition(STARTED.encode())
             self._before, self.started = before[-_COMPLAINT_BYTES:], bool(marker)
+        chunk = _PROGRESS_BAR.sub(b"", chunk)
         self._total_bytes += len(chunk)
         room = self._head_bytes - len(self._head)
         self._head += chunk[:room]

@@ -24,7 +24,8 @@ from finbench.harness.sandbox.output import Output
 from finbench.harness.sandbox.records import MB, CommandResult, Launch, Limits, SandboxError
 from finbench.harness.sandbox.shell import start
 
-LOOK_SECONDS = 0.02
+# Looks at the limits grow rarer as a command goes on: at the first rate they take 8% of a core.
+_FIRST_LOOK_SECONDS, _LONGEST_LOOK_SECONDS = 0.02, 0.1
 KILLED = 128 + 9
 _START_SECONDS = 60
 
@@ -110,7 +111,8 @@ class Warden:
     def _watch(self, launcher: int, reader: int, output: Output, meter: Meter) -> tuple[int | None, str | None]:
         """Wait for the command's exit code, or for a reason to end it: a limit, or word from finbench."""
         sources = [0, self._child_ended, reader]
-        look, deadline = time.monotonic() + LOOK_SECONDS, time.monotonic() + _START_SECONDS
+        pause = _FIRST_LOOK_SECONDS
+        look, deadline = time.monotonic() + pause, time.monotonic() + _START_SECONDS
         while True:
             ready = select.select(sources, [], [], max(0, min(look, deadline) - time.monotonic()))[0]
             if reader in ready:
@@ -135,7 +137,8 @@ class Warden:
                 threads.pop(launcher, None)
                 if limit := meter.exceeded(threads):
                     return None, limit
-                look = time.monotonic() + LOOK_SECONDS
+                pause = min(1.1 * pause, _LONGEST_LOOK_SECONDS)
+                look = time.monotonic() + pause
 
     def _end(self, launcher: int, running: bool) -> None:
         if running:

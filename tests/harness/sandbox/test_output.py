@@ -15,3 +15,10 @@ def test_however_it_arrives_output_is_the_whole_or_its_two_ends(printed, limit, 
         gap = f"\n[... {len(printed) - limit} bytes omitted ...]\n".encode()
         printed = printed[: limit // 2] + gap + printed[limit // 2 - limit :]
     assert output.text() == printed.decode(errors="replace")
+
+
+def test_duckdbs_progress_bar_is_dropped_but_other_carriage_returns_are_not():
+    bar = "\r 43% ▕███▎   ▏ (~2 seconds remaining)    \r100% ▕███████▏ (00:00:04.43 elapsed)     \n"
+    output = Output(1000)
+    output.add(f"{STARTED}{bar}a,b\r1,2\r\n".encode())
+    assert output.text() == "\na,b\r1,2\r\n"
