@@ -34,12 +34,18 @@ def read_parquet(data: bytes, path: Path) -> Grid:
         if sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups)) > limit:
             raise too_large(path, limit)
         # Text is kept as a dictionary until its size is known: one long value may stand for millions of rows.
-        table = pq.ParquetFile(pa.BufferReader(data), read_dictionary=about.schema.names).read()
+        fields = list(about.schema.to_arrow_schema())
+        flat = list(dict.fromkeys(field.name for field in fields if not pa.types.is_nested(field.type)))
+        table = pq.ParquetFile(pa.BufferReader(data), read_dictionary=flat).read(flat)
         table.validate(full=True)
         if sum(_text_bytes(column) for column in table.columns) > limits.MAX_BYTES:
             raise too_large(path, limits.MAX_BYTES)
-        cells = pd.DataFrame({position: _as_series(column) for position, column in enumerate(table.columns)})
-        names = ["" if name.startswith("__index_level_") else name for name in table.column_names]
+        # No reader takes lists or structs, so they are not loaded; an empty list stands in, to be refused if wanted.
+        nested = [field.name for field in fields if pa.types.is_nested(field.type)]
+        series = [_as_series(column) for column in table.columns]
+        series += [pd.Series([[]] * table.num_rows, dtype=object) for _ in nested]
+        cells = pd.DataFrame(dict(enumerate(series)))
+        names = ["" if name.startswith("__index_level_") else name for name in table.column_names + nested]
     except (pa.ArrowException, OSError, ValueError, LookupError, OverflowError) as error:
         raise refusal(path, "the Parquet file is damaged or cut short") from error
     cells.index = pd.RangeIndex(1, len(cells) + 1)

@@ -1,7 +1,7 @@
 """A file's cells under its header, before any column has a meaning."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -40,9 +40,19 @@ def _is_total(row: list[str]) -> bool:
     return bool(_TOTAL.fullmatch(label)) and all(re.fullmatch(r"[-+(]?[$€£]?[\d.,' ]+[)%]?", cell) for cell in others)
 
 
+def _without_empty_rows(cells: pd.DataFrame) -> pd.DataFrame:
+    """A spreadsheet can save a million of them."""
+    empty = np.ones(len(cells), dtype=bool)
+    for _, column in cells.items():
+        empty &= (column.isna() | (column == "")).to_numpy()
+        if not empty.any():
+            return cells
+    return cells[~empty]
+
+
 def without_decoration(grid: Grid, notes: list[str]) -> Grid:
     """Drop what people put among the data: empty rows, the header again, a line of units, totals and footnotes."""
-    cells = grid.cells
+    cells = _without_empty_rows(grid.cells)
     suspects = np.zeros(len(cells), dtype=bool)
     suspects[:1] = suspects[-_EDGE_ROWS:] = True
     for position in cells.columns[:1]:
@@ -65,4 +75,4 @@ def without_decoration(grid: Grid, notes: list[str]) -> Grid:
             told.append(f"{grid.unit} {number} ({quoted(filled[0].lstrip('# '))})")
     if told:
         notes.append(f"skipped {told[0]}{f' and {len(told) - 1:,} more' if told[1:] else ''} as not being data")
-    return Grid(grid.names, cells.drop(index=dropped), grid.unit, grid.separator) if dropped else grid
+    return replace(grid, cells=cells.drop(index=dropped) if dropped else cells)

@@ -12,10 +12,17 @@ from finbench.data_fetch.readers.table import Table
 from finbench.data_fetch.tickers import normalise_ticker
 
 COLUMNS = (
-    Column("date", ("trade_date trading_date price_date datadate dlycaldt datum", "datetime timestamp", "day time")),
+    Column(
+        "date",
+        (
+            "trade_date trading_date price_date datadate dlycaldt observation_date datum",
+            "datetime timestamp",
+            "day time",
+        ),
+    ),
     TICKER,
     Column("adj_close", ("adjusted_close close_adj close_adjusted adjusted_price adj_price adjusted",)),
-    Column("close", ("close_last close_price closing_price px_last", "price last last_price")),
+    Column("close", ("close_last close_price closing_price px_last", "price last last_price", "value")),
     Column("adj_open", ("adjusted_open open_adj open_adjusted",)),
     Column("open", ("open_price opening_price px_open",)),
     Column("delisting_return", ("dlret",)),

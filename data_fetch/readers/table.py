@@ -133,7 +133,7 @@ def read_table(path: Path, wanted: Sequence[Column], columns: Mapping[str, str] 
     for column in wanted:
         if column.required and column.name not in table and grid.names:
             raise table.missing(column.name)
-    if not len(table):
+    if not len(table) or not grid.names:
         raise refusal(path, "has no rows of data")
     return table
 

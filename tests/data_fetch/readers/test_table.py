@@ -54,6 +54,7 @@ SAVED = {
     "json lines": "// a comment\n" + FRAME.to_json(orient="records", lines=True, date_format="iso"),
     **{f"json {how}": FRAME.to_json(orient=how, date_format="iso") for how in ("records", "split", "columns", "table")},
     "parquet": FRAME.to_parquet(),
+    "parquet with nested columns": FRAME.assign(tags=[["a"], []], source=[{"site": "x"}] * 2).to_parquet(),
     "xlsx": workbook(About=pd.DataFrame({"note": ["hello"]}), Data=FRAME.assign(ticker=["NA", True])),
 }
 
@@ -70,6 +71,7 @@ HEADER = "ticker,published_at,text\n"
 REFUSED = [
     ("", "is empty"),
     (HEADER, "no rows"),
+    ("{}", "has no rows"),
     (HEADER + "A,2024-01-02,x\n\nB,2024-01-02,up, then down\n", "row 4: has 4 cells under a header of 3"),
     (HEADER + 'A,2024-01-02,"open\nB,2024-01-03,swallowed\n', "row 2: a quote is not closed"),
     (HEADER + "A,2024-01-02,x\nB,2024-01", "row 3: has only 2"),
@@ -85,6 +87,7 @@ REFUSED = [
     ("<!DOCTYPE html><html>Too many requests", "a web page"),
     ((HEADER + "A,2024-01-02,é é\nB,2024-01-02,").encode() + b"\xe9\n", "line 3: the text's encoding is broken"),
     (gzip.compress(CLEAN.encode())[:-12], "damaged, cut short"),
+    (FRAME.assign(ticker=[["A"], ["B"]]).to_parquet(), "row 1: ticker .*holds a list"),
     (FRAME.to_parquet()[:-20], "Parquet file is damaged"),
     (b"\xd0\xcf\x11\xe0" + bytes(100), "old .xls"),
     (workbook(A=FRAME, B=FRAME), "the sheets A, B all fit"),
