@@ -25,6 +25,7 @@ class Status(StrEnum):
     TOO_EARLY = "prices start after the entry"
     ENDED = "the ticker's prices end before the entry"
     GAP = "no price at the entry or the exit"
+    NO_OPEN = "no opening price at the entry"
     NO_OVERLAP = "the window spans price files that do not overlap"
     NO_BENCHMARK = "no benchmark price at the entry or the exit"
     NO_BETA = f"fewer than {FEWEST_BETA_SESSIONS} recent sessions of prices for a beta"
@@ -83,6 +84,7 @@ def _holding_return(held: History, entry: np.ndarray, window: Window, today: int
         Status.TOO_EARLY: entry < held.first,
         Status.ENDED: (entry > held.last) if held.delisted else long_gone,
         Status.PENDING: cut_short & (not held.delisted),
+        Status.NO_OPEN: np.isnan(bought) & ~np.isnan(held.close[entry]),
         Status.GAP: np.isnan(bought + sold),
         Status.NO_OVERLAP: held.segment[entry] != held.segment[end],
         Status.DELISTED: cut_short,
