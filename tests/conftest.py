@@ -45,6 +45,8 @@ def finbench(tmp_path, capsys, monkeypatch):
         if name.endswith("_API_KEY") or name == "FINBENCH_CONFIG":
             monkeypatch.delenv(name)
     monkeypatch.setenv("COLUMNS", "80")
+    # No test may reach a Docker engine that happens to be on this machine.
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/no-engine")
     return Finbench(capsys, monkeypatch)
 
 

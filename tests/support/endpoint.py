@@ -68,7 +68,7 @@ class Endpoint:
             def do_POST(self):
                 request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 endpoint.requests.append(request)
-                endpoint.headers.append(dict(self.headers))
+                endpoint.headers.append(self.headers)
                 response = endpoint.respond(request)
                 if response is None:
                     self.close_connection = True
