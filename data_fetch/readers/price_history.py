@@ -40,7 +40,7 @@ def join_prices(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
     """Join two tables from `read_prices`. `first` wins where they overlap, and keeps its levels."""
     if first.empty and second.empty:
         return first
-    return price_table([*_histories(first), *_histories(second)])[0]
+    return price_table([*histories_of(first), *histories_of(second)])[0]
 
 
 def price_table(histories: Iterable[History]) -> tuple[pd.DataFrame, list[Disagreement]]:
@@ -70,7 +70,8 @@ def price_table(histories: Iterable[History]) -> tuple[pd.DataFrame, list[Disagr
     return pd.DataFrame(table, copy=False), disagreements
 
 
-def _histories(table: pd.DataFrame) -> list[History]:
+def histories_of(table: pd.DataFrame) -> list[History]:
+    """A table from `read_prices`, as one history for each ticker and segment."""
     date, covered = (table[name].to_numpy("datetime64[us]") for name in ("date", "covered_until"))
     close, open_, delisting = (table[name].to_numpy(float) for name in _ARRAYS[1:])
     histories = []

@@ -36,8 +36,9 @@ def grade(
     window = validated(TextOptions, {**given, "horizon": horizon}, "--set")
     last_seen = validated(ModelSettings, {"cutoff": cutoff}, "flags").cutoff
     predictions, closes = read_predictions([file], column_names(columns)), read_prices(prices, column_names(columns))
-    rows, excluded = grade_predictions(predictions.table, closes.table, window, last_seen)
-    for note in (*predictions.notes, *closes.notes, *(f"excluded {n:,}: {reason}" for reason, n in excluded.items())):
+    rows, excluded, warnings = grade_predictions(predictions.table, closes.table, window, last_seen)
+    exclusions = [f"excluded {count:,}: {reason}" for reason, count in excluded.items()]
+    for note in (*predictions.notes, *closes.notes, *exclusions, *warnings):
         tell(note)
     boards = [Scoreboard(file.name, f"{horizon} sessions, less {window.benchmark}", "text", False, (), rows)]
     if as_json:

@@ -211,3 +211,15 @@ def test_every_text_track_can_be_simulated_and_says_so(finbench):
     assert [row["track"] for row in readers if row["ic_ci"][0] > 0] == tracks
     assert all(row["flags"][:2] == ["simulated data", "simulated player"] for row in readers)
     assert [row["track"] for row in rows if row["model"] == "builtin/position-weight"] == ["b5"]
+
+
+def test_a_window_that_holds_what_looks_like_a_split_is_named(finbench, tmp_path):
+    flags = files(tmp_path)
+    wide = closes()
+    for ticker, day in (("T00", "2024-01-04"), ("T01", "2023-06-01")):
+        wide.loc[day:, ticker] *= 0.5 * wide[ticker].shift()[day] / wide.loc[day, ticker]
+    write_prices(Path("prices.csv"), wide)
+    told = finbench("run", "b4", "--model", "builtin/lexicon", *flags, "--out", "run").stderr
+    (warning,) = [line for line in told.splitlines() if "check the prices" in line]
+    assert "1 outcome" in warning
+    assert "T00 on 2024-01-04" in warning

@@ -19,14 +19,15 @@ from finbench.harness.trial import Outcome
 from finbench.tracks.players.roster import PLAYERS
 from finbench.tracks.text.options import TextOptions
 from finbench.tracks.text.scores import Contest, TextRow, ranked
+from finbench.tracks.text.split_warnings import split_warnings
 
 _NO_COST = Undefined("the predictions were made outside finbench")
 
 
 def grade_predictions(
     predictions: pd.DataFrame, prices: pd.DataFrame, options: TextOptions, cutoff: dt.date | None
-) -> tuple[list[TextRow], Counter[str]]:
-    """Rows as `score` gives them, on market-adjusted outcomes, and the excluded events counted by reason."""
+) -> tuple[list[TextRow], Counter[str], list[str]]:
+    """Rows as `score` gives them, on market-adjusted outcomes, the excluded events by reason, and warnings."""
     require_ticker(prices, options.benchmark, "benchmark")
     if not (predictions["arm"] == "text").any():
         arms = ", ".join(predictions["arm"].unique()[:5])
@@ -54,4 +55,5 @@ def grade_predictions(
         contest.row(cards[name], samples[name], own, Spend(_NO_COST, _NO_COST))
         for name, own in predictions.groupby("model", sort=False)
     ]
-    return ranked(rows), excluded
+    windows = events.rename(columns={"ticker": "asset"})
+    return ranked(rows), excluded, list(split_warnings(windows, prices))

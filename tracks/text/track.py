@@ -27,6 +27,7 @@ from finbench.tracks.text.options import TextOptions
 from finbench.tracks.text.prompt import FORECAST, forecast_request
 from finbench.tracks.text.scores import TextRow, score_run
 from finbench.tracks.text.sources import Found
+from finbench.tracks.text.split_warnings import split_warnings
 from finbench.tracks.text.tables import event_table, prediction_table
 from finbench.tracks.track import Estimate, Track
 
@@ -159,6 +160,7 @@ class TextTrack(Track):
         if pending := outcomes.loc[outcomes["status"] == Status.PENDING, "id"].nunique():
             last = outcomes.loc[outcomes["status"] == Status.PENDING, "exit_date"].max()
             yield f"{counted(pending, 'event')} pending until `finbench score --prices` has prices to {last:%Y-%m-%d}"
+        yield from split_warnings(outcomes, self.frozen.prices)
         if delisted := int((outcomes["status"] == Status.DELISTED).sum()):
             yield f"{counted(delisted, 'event')} held at the last price of a stock that stopped trading"
         for asset in outcomes.loc[outcomes["status"] == Status.NO_PRICES, "asset"].unique():
