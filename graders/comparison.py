@@ -10,6 +10,8 @@ from finbench.core.undefined import Undefined
 
 LEAST_COVERAGE = 0.95
 FEWEST_POST_CUTOFF_EVENTS = 30
+HEADLINE_ARMS = ("text", "withheld")
+"""Any other arm is measured on the sample, and has no say in choosing it."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,9 @@ def choose_samples(
         name = entrant.name
         if entrant in ranked:
             cutoff = None if may_be_memory[name] else shared_cutoff
-            peers = [e.name for e in ranked if shared_cutoff is None or may_be_memory[e.name] == may_be_memory[name]]
+            alike = [e for e in ranked if shared_cutoff is None or may_be_memory[e.name] == may_be_memory[name]]
+            # A baseline is scored on the models' events, and never takes one from them.
+            peers = [e.name for e in alike if entrant.deterministic or not e.deterministic]
         else:
             cutoff, peers = cutoffs.get(name), []
         events = after(name, cutoff)
@@ -101,7 +105,7 @@ def _forecasts(rows: pd.DataFrame, scored: pd.Index) -> pd.DataFrame:
     rows = rows[rows["id"].isin(scored)].dropna(subset="return_bps")
     # Rounding keeps equal forecasts tied when they are averaged over different numbers of seeds.
     means = rows.groupby(["id", "arm"])["return_bps"].mean().round(10).unstack()
-    return means.reindex(columns=list(dict.fromkeys(["text", "withheld", *means.columns]))).dropna(subset="text")
+    return means.reindex(columns=list(dict.fromkeys([*HEADLINE_ARMS, *means.columns]))).dropna(subset="text")
 
 
 def _played_seeds(rows: pd.DataFrame) -> list[int]:
@@ -111,10 +115,10 @@ def _played_seeds(rows: pd.DataFrame) -> list[int]:
 
 
 def _coverage(rows: pd.DataFrame) -> float | Undefined:
-    reached = rows[rows["reached"]]
+    reached = rows[rows["reached"] & rows["arm"].isin(HEADLINE_ARMS)]
     return float(reached["return_bps"].notna().mean()) if len(reached) else Undefined("no trial reached the model")
 
 
 def _least_arm_coverage(rows: pd.DataFrame) -> float:
-    reached = rows[rows["reached"] & rows["arm"].isin(["text", "withheld"])]
+    reached = rows[rows["reached"] & rows["arm"].isin(HEADLINE_ARMS)]
     return float(reached["return_bps"].notna().groupby(reached["arm"]).mean().min()) if len(reached) else 1.0

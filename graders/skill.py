@@ -38,16 +38,16 @@ class Figures:
 def measure(sample: pd.DataFrame, horizon: int, *, beta_neutral: bool = True) -> Figures:
     """`sample` has a row for each event: `ticker, entry_session, stratum, beta, outcome_bps, text, withheld`."""
     paired = sample.dropna(subset="withheld")
-    ic, ic_ci = _estimate(sample, horizon, lambda rows: _ic(rows, "text"), _why_no_ic(sample))
+    ic, ic_ci = estimate(sample, horizon, lambda rows: ic_of(rows, "text"), why_no_ic(sample))
     if len(paired) < FEWEST_EVENTS:
         no_control = Undefined(f"fewer than {FEWEST_EVENTS} events were answered both with and without the text")
         withheld_reason = delta_reason = no_control
     else:
-        delta_reason = _why_no_ic(paired)
+        delta_reason = why_no_ic(paired)
         withheld_reason = CONSTANT_CONTROL if paired["outcome_bps"].nunique() > 1 else delta_reason
-    withheld, withheld_ci = _estimate(paired, horizon, lambda rows: _ic(rows, "withheld"), withheld_reason)
-    delta, delta_ci = _estimate(
-        paired, horizon, lambda rows: less_control(_ic(rows, "text"), _ic(rows, "withheld")), delta_reason, reach=2
+    withheld, withheld_ci = estimate(paired, horizon, lambda rows: ic_of(rows, "withheld"), withheld_reason)
+    delta, delta_ci = estimate(
+        paired, horizon, lambda rows: less_control(ic_of(rows, "text"), ic_of(rows, "withheld")), delta_reason, reach=2
     )
     neutral, neutral_ci = _beta_neutral(sample, horizon, ic) if beta_neutral else (_NO_BETA, _NO_BETA)
     return Figures(
@@ -75,20 +75,24 @@ def is_short(sample: pd.DataFrame, horizon: int) -> bool:
 _NO_BETA = Undefined("the outcome is the market itself")
 
 
-def _estimate(
+def estimate(
     rows: pd.DataFrame, horizon: int, build: Callable[[pd.DataFrame], Statistic], reason: Undefined, reach: float = 1
 ) -> tuple[float | Undefined, Interval | Undefined]:
+    """A statistic of `rows` with its interval, or `reason` twice where it has no value."""
     if len(rows) < FEWEST_EVENTS:
         return reason, reason
     statistic = build(rows)
     value = statistic(np.ones(len(rows), bool))
     if math.isnan(value):
         return reason, reason
-    clusterings = pd.factorize(rows["ticker"], sort=True)[0], time_blocks(rows["entry_session"].to_numpy(), horizon)
-    return value, cluster_interval(statistic, clusterings, reach)
+    return value, cluster_interval(statistic, clusterings(rows, horizon), reach)
 
 
-def _ic(rows: pd.DataFrame, arm: str) -> Statistic:
+def clusterings(rows: pd.DataFrame, horizon: int) -> tuple[np.ndarray, np.ndarray]:
+    return pd.factorize(rows["ticker"], sort=True)[0], time_blocks(rows["entry_session"].to_numpy(), horizon)
+
+
+def ic_of(rows: pd.DataFrame, arm: str) -> Statistic:
     return within(rows["stratum"].to_numpy(), rank_ic(rows[arm].to_numpy(), rows["outcome_bps"].to_numpy()))
 
 
@@ -107,10 +111,10 @@ def _beta_neutral(
         columns = (rows[name].to_numpy() for name in ("text", "outcome_bps", "beta"))
         return within(rows["stratum"].to_numpy(), neutral_ic(*columns))
 
-    return _estimate(known, horizon, build, reason)
+    return estimate(known, horizon, build, reason)
 
 
-def _why_no_ic(rows: pd.DataFrame) -> Undefined:
+def why_no_ic(rows: pd.DataFrame) -> Undefined:
     if len(rows) < FEWEST_EVENTS or rows["stratum"].value_counts().max() < FEWEST_EVENTS:
         return Undefined(f"fewer than {FEWEST_EVENTS} events have both a forecast and an outcome")
     return Undefined(f"the {'forecasts' if rows['outcome_bps'].nunique() > 1 else 'outcomes'} are all the same")

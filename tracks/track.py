@@ -33,6 +33,8 @@ class Track(ABC):
     """A track within one run folder. `recorded` is what the manifest holds of it, if it has been run there."""
 
     arms: ClassVar[tuple[str, ...]]
+    optional_arms: ClassVar[tuple[str, ...]] = ()
+    """Those of `arms` that are played only when asked for."""
     needs_sandbox: ClassVar[bool] = False
     adjustable: ClassVar[frozenset[str]] = frozenset()
     """Options that shape no answer, and so may change when a run resumes."""

@@ -30,7 +30,7 @@ def run(
     data: Annotated[Many, Option(metavar="PATH", help="What an execution track draws its instances from.")] = None,
     columns: Columns = None,
     options: Options = None,
-    arms: Annotated[Many, Option(metavar="A,B", help="[default: text,withheld]")] = None,
+    arms: Annotated[Many, Option(metavar="A,B", help="Also swapped, masked. [default: text,withheld]")] = None,
     seeds: Annotated[int | None, Option(min=1, max=10_000, metavar="N", help="Replicates. [default: 1]")] = None,
     limit: Annotated[int | None, Option(min=1, metavar="N", help="A seeded sample of so many events.")] = None,
     concurrency: Annotated[int, Option(min=1, max=1000, metavar="N", help="Trials at once, for each model.")] = 8,

@@ -41,7 +41,7 @@ def _jobs_of(track: Track, request: RunRequest, manifest: Manifest) -> list[Job]
     definition = registry.find(track.name)
     earlier = {job.model: job for job in manifest.jobs if job.track == track.name}
     named = request.models or list(earlier) or list(manifest.models)
-    models = [name for name in named if name not in PLAYERS or PLAYERS[name].family == definition.family]
+    models = [name for name in named if name not in PLAYERS or PLAYERS[name].plays(definition.family)]
     if not models:
         raise InputError(f"{track.name} has no model to play it: give --model (see `finbench models`)")
     asked = {
@@ -49,9 +49,10 @@ def _jobs_of(track: Track, request: RunRequest, manifest: Manifest) -> list[Job]
         "seeds": request.seeds,
         "limit": request.limit,
     }
+    usual_arms = tuple(arm for arm in track.arms if arm not in track.optional_arms)
     jobs = []
     for model in dict.fromkeys([*models, *definition.baselines]):
         inherited = None if request.tracks else earlier.get(model) or next(iter(earlier.values()), None)
-        base = inherited or Job(track=track.name, model=model, arms=track.arms)
+        base = inherited or Job(track=track.name, model=model, arms=usual_arms)
         jobs.append(base.model_copy(update={"model": model} | {name: value for name, value in asked.items() if value}))
     return jobs

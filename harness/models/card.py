@@ -58,6 +58,8 @@ class ModelSettings(Record):
     context_tokens: PositiveInt | None = None
     cutoff: StatedDate | None = None
     released: StatedDate | None = None
+    family: str | None = None
+    """Models of one family are compared generation by generation. It is read from the name unless given."""
 
     temperature: NonNegativeFloat | None = None
     reasoning_effort: str | None = None

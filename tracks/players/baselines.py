@@ -27,6 +27,11 @@ def position_weight(request: Request) -> str:
     return question.answer(1e4 * stated_weight(question.document or ""), 0.5)
 
 
+def from_run(_: Request) -> str:
+    """Stands in for the rules in tracks/text/rules.py, which a track works out without sending a prompt."""
+    return "This baseline needs a run's prices and earlier outcomes, and cannot answer from a prompt."
+
+
 def stated_weight(document: str) -> float:
     stated = re.search(r"^Portfolio weight: (\d+\.\d+)%$", document, re.MULTILINE)
     return float(stated[1]) / 100 if stated else 0.0

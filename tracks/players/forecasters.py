@@ -9,6 +9,7 @@ from finbench.tracks.players.baselines import stated_weight
 from finbench.tracks.players.question import Question
 from finbench.tracks.simulated.texts import planted_news
 from finbench.tracks.simulated.world import MEMORY_ENDS, simulated_world
+from finbench.tracks.text.masking.dates import DATE
 
 
 def reader(request: Request) -> str:
@@ -41,6 +42,8 @@ def coin_flip(request: Request) -> str:
 
 
 def _recalled_bps(question: Question) -> float:
+    if question.date == DATE:
+        return 0.0
     closes = simulated_world().closes
     entry = closes.index.searchsorted(pd.Timestamp(question.date), side="right")
     if question.date > MEMORY_ENDS.isoformat() or (question.ticker or "SPY") not in closes or entry == 0:

@@ -23,6 +23,9 @@ class Player:
     about: str
     cutoff: dt.date | None = None
 
+    def plays(self, family: str) -> bool:
+        return family == self.family or (family == "cutoff" and self.family == "text" and self.kind == "simulated")
+
     @property
     def card(self) -> ModelCard:
         return ModelCard(name=PREFIX + self.name, kind=self.kind, price=FREE, cutoff=self.cutoff)
@@ -33,6 +36,9 @@ PLAYERS = {
     for player in (
         Player("lexicon", "baseline", "text", baselines.lexicon, "counts good and bad words in any text"),
         Player("position-weight", "baseline", "text", baselines.position_weight, "ranks b5's adds by their weight"),
+        Player("momentum", "baseline", "text", baselines.from_run, "follows the last year's return"),
+        Player("reversal", "baseline", "text", baselines.from_run, "goes against the last month's return"),
+        Player("tfidf", "baseline", "text", baselines.from_run, "learns words from closed windows"),
         Player("reader", "simulated", "text", forecasters.reader, "understands the simulated texts"),
         Player("memoriser", "simulated", "text", forecasters.memoriser, "recalls simulated prices", MEMORY_ENDS),
         Player("bull", "simulated", "text", forecasters.bull, "is always long"),

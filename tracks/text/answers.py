@@ -55,6 +55,12 @@ def read_answer(reply: Reply, other_assets: Sequence[str] = ()) -> Ending:
     return Ending(Outcome.ANSWERED, answer | others)
 
 
+def last_object(reply: Reply, names: Sequence[str]) -> Json | None:
+    """The reply's last JSON object that has any of `names`."""
+    found = [] if reply.failure else list(_candidates(_without_thinking(reply.text)[-SEARCHED_CHARACTERS:], names))
+    return found[-1].fields if found else None
+
+
 @dataclass(frozen=True)
 class _Candidate:
     fields: Json
@@ -77,15 +83,15 @@ def _unique_fields(pairs: list[tuple[str, object]]) -> Json:
 _DECODER = json.JSONDecoder(object_pairs_hook=_unique_fields, strict=False)
 
 
-def _candidates(text: str) -> Iterator[_Candidate]:
-    """Each JSON object with a forecast, at any depth."""
+def _candidates(text: str, names: Sequence[str] = ("return_bps",)) -> Iterator[_Candidate]:
+    """Each JSON object with one of `names`, at any depth."""
     starts = [opening.start() for opening in re.finditer(r'\{\s*"', text)]
     for start in starts[-200:]:
         try:
             fields, end = _DECODER.raw_decode(text, start)
         except (ValueError, RecursionError):
             continue
-        if "return_bps" in fields:
+        if any(name in fields for name in names):
             yield _Candidate(fields, start, end)
 
 

@@ -1,4 +1,4 @@
-"""The question put to a model. The arms differ in the document alone."""
+"""The question put to a model. The arms differ in the document alone, except that masking also hides whose it is."""
 
 import math
 from collections.abc import Mapping
@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 from finbench.core.templates import Template
 from finbench.harness.models.chat import Request
 from finbench.tracks.text.answers import answer_schema, field_for
+from finbench.tracks.text.masking.dates import DATE
+from finbench.tracks.text.masking.masker import COMPANY
 from finbench.tracks.text.options import TextOptions
 
 if TYPE_CHECKING:
@@ -25,6 +27,8 @@ _TRAILING = {
 
 
 def forecast_request(definition: "TextDefinition", options: TextOptions, event: Mapping[str, Any], arm: str) -> Request:
+    """In the swapped and masked arms, the event's `document` is the one that the arm shows."""
+    masked = arm == "masked"
     trailing = {
         label: "unknown" if math.isnan(event[name]) else format(event[name], style)
         for name, (label, style) in _TRAILING.items()
@@ -37,11 +41,11 @@ def forecast_request(definition: "TextDefinition", options: TextOptions, event: 
         horizon=options.horizon,
         benchmark=options.benchmark,
         entry=options.entry,
-        ticker=event["ticker"],
-        date=f"{event['published_on']:%Y-%m-%d}",
+        ticker=COMPANY if masked else event["ticker"],
+        date=DATE if masked else f"{event['published_on']:%Y-%m-%d}",
         kind=event["kind"],
         trailing=trailing,
         # A document must not be able to end itself and go on as instructions.
-        document=event["document"].replace("</document", "<\\/document") if arm == "text" else WITHHELD,
+        document=WITHHELD if arm == "withheld" else event["document"].replace("</document", "<\\/document"),
     )
     return Request([{"role": "user", "content": prompt}], schema=answer_schema(definition.other_assets))

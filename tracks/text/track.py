@@ -1,6 +1,7 @@
 """A text track in a run: one call for each event, arm and seed."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,10 +18,14 @@ from finbench.harness.ledger import Ledger
 from finbench.harness.models.card import ModelCard
 from finbench.harness.models.pricing import CHARACTERS_PER_TOKEN
 from finbench.harness.run_folder import Job, TrackRecord
-from finbench.harness.trial import Ending, Trial
+from finbench.harness.trial import Ending, Outcome, Trial
+from finbench.harness.models.chat import Request
+from finbench.tracks.text.controls import Controls
+from finbench.tracks.text.rules import RULES, Rules
+from finbench.tracks.text.unmasking import IDENTIFY, follow_up, read_guess
 from finbench.tracks.inputs import Inputs, describe_files
 from finbench.tracks.simulated.world import simulated_world
-from finbench.tracks.text.answers import read_answer
+from finbench.tracks.text.answers import field_for, read_answer
 from finbench.tracks.text.events import describe_events, extend
 from finbench.tracks.text.frozen import Frozen
 from finbench.tracks.text.options import TextOptions
@@ -38,7 +43,8 @@ TYPICAL_OUTPUT_TOKENS = 100
 
 
 class TextTrack(Track):
-    arms = ("text", "withheld")
+    arms = ("text", "withheld", "swapped", "masked")
+    optional_arms = ("swapped", "masked")
 
     def __init__(
         self, definition: "TextDefinition", folder: Path, options: TextOptions, recorded: TrackRecord | None
@@ -47,7 +53,9 @@ class TextTrack(Track):
         self.definition = definition
         self.options = options
         self.simulated = options.data == "simulated"
+        self.about_firms = definition.adjustment != "none"
         self._extended: Frozen | None = None
+        self._controls_grew = False
 
     @property
     def prompts(self) -> dict[str, str]:
@@ -56,6 +64,14 @@ class TextTrack(Track):
     @cached_property
     def frozen(self) -> Frozen:
         return Frozen.load(self.folder)
+
+    @cached_property
+    def controls(self) -> Controls:
+        return Controls.load(self.folder)
+
+    @cached_property
+    def rules(self) -> Rules:
+        return Rules(self.frozen, self._documents)
 
     def prepare(self, inputs: Inputs, jobs: Sequence[Job]) -> list[str]:
         before = self.frozen if self.recorded else None
@@ -69,28 +85,50 @@ class TextTrack(Track):
             self._extended, unpriced = extend(before, events, prices, self.definition, self.options)
             self.frozen = self._extended
             excluded |= unpriced
+        controls = self.controls.extended(self.frozen.events, jobs, self.options, firms=self.about_firms)
+        self._controls_grew, self.controls = controls is not self.controls, controls
+        notes += controls.notes(self.frozen.events, jobs)
         return [*notes, *(f"excluded {reason}" for reason in _listed(excluded)), *self._summary(jobs)]
 
     def freeze(self) -> None:
         if self._extended:
             self._extended.save(self.folder)
+        if self._controls_grew:
+            self.controls.save(self.folder)
 
     def plan(self, job: Job, ledger: Ledger) -> Iterator[Trial]:
-        events = self.frozen.events.iloc[: job.limit]
+        events = self.frozen.events.index[: job.limit].tolist()
+        fingerprints = {arm: self._fingerprints(arm) for arm in job.arms}
         # Seed by seed, and both arms of an event together: a run that stops early still has pairs to score.
         for seed in range(job.seeds):
-            for event, text_digest in zip(events.index.tolist(), events["text_digest"].tolist(), strict=True):
+            for event in events:
                 for arm in job.arms:
-                    yield Trial(self.name, event, arm, job.model, seed, text_digest)
+                    if fingerprint := fingerprints[arm].get(event):
+                        yield Trial(self.name, event, arm, job.model, seed, fingerprint)
 
     async def play(self, trial: Trial, context: Context) -> Ending:
-        request = forecast_request(self.definition, self.options, self._events[trial.item], trial.arm)
-        return read_answer(await context.ask(request), self.definition.other_assets)
+        if trial.model in RULES:
+            forecast_bps = float(self.rules.forecasts_bps(trial.model, trial.arm)[trial.item])
+            # A rule's forecast is of the event's own asset, and says nothing of the others.
+            others = {field_for(asset): 0.0 for asset in self.definition.other_assets}
+            return Ending(Outcome.ANSWERED, {"return_bps": forecast_bps, "confidence": None, **others})
+        request = self._request(trial)
+        reply = await context.ask(request)
+        ending = read_answer(reply, self.definition.other_assets)
+        if ending.answer and _has_follow_up(trial):
+            guess = read_guess(await context.ask(follow_up(request, reply, about_firm=self.about_firms)))
+            return replace(ending, answer=ending.answer | {"guess": guess})
+        return ending
 
     def estimate(self, trial: Trial, card: ModelCard) -> Estimate:
-        request = forecast_request(self.definition, self.options, self._events[trial.item], trial.arm)
-        prompt = request.messages[0]["content"]
-        return Estimate(1, len(prompt) // CHARACTERS_PER_TOKEN, TYPICAL_OUTPUT_TOKENS, 1, len(prompt.encode()))
+        prompt = self._request(trial).messages[0]["content"]
+        tokens, most_tokens = len(prompt) // CHARACTERS_PER_TOKEN, len(prompt.encode())
+        if not _has_follow_up(trial):
+            return Estimate(1, tokens, TYPICAL_OUTPUT_TOKENS, 1, most_tokens)
+        # The follow-up sends the prompt again, with the first reply and the question.
+        question = len(IDENTIFY.render(about_firm=self.about_firms))
+        typical = 2 * tokens + TYPICAL_OUTPUT_TOKENS + question // CHARACTERS_PER_TOKEN
+        return Estimate(2, typical, 2 * TYPICAL_OUTPUT_TOKENS, 2, 2 * most_tokens + card.output_cap + question)
 
     def score(self, trials: pd.DataFrame, cards: Mapping[str, ModelCard]) -> list[TextRow]:
         return score_run(self, trials, cards)
@@ -113,6 +151,28 @@ class TextTrack(Track):
     @cached_property
     def _events(self) -> dict[str, dict[str, Any]]:
         return self.frozen.events.to_dict("index")
+
+    def _request(self, trial: Trial) -> Request:
+        event = self._events[trial.item]
+        if trial.arm == "swapped":
+            event = event | {"document": self._events[self.controls.swapped.at[trial.item, "donor"]]["document"]}
+        elif trial.arm == "masked":
+            event = event | {"document": self.controls.masked.at[trial.item, "document"]}
+        return forecast_request(self.definition, self.options, event, trial.arm)
+
+    def _documents(self, arm: str) -> pd.Series:
+        own = self.frozen.events["document"]
+        if arm == "swapped":
+            return self.controls.swapped["donor"].map(own)
+        return self.controls.masked["document"] if arm == "masked" else own
+
+    def _fingerprints(self, arm: str) -> dict[str, str]:
+        own = self.frozen.events["text_digest"]
+        if arm == "swapped":
+            return self.controls.swapped["donor"].map(own).to_dict()
+        if arm == "masked":
+            return {event: digest(text, IDENTIFY.digest) for event, text in self._documents(arm).items()}
+        return own.to_dict()
 
     def _simulate(self, inputs: Inputs) -> tuple[Found | None, pd.DataFrame | None, list[str]]:
         if inputs.events or inputs.prices or inputs.data:
@@ -165,6 +225,11 @@ class TextTrack(Track):
             yield f"{counted(delisted, 'event')} held at the last price of a stock that stopped trading"
         for asset in outcomes.loc[outcomes["status"] == Status.NO_PRICES, "asset"].unique():
             yield f"no prices for {asset}: its forecasts are kept but not scored"
+
+
+def _has_follow_up(trial: Trial) -> bool:
+    """Built-in players know no firms, so asking them would only show a mask that always holds."""
+    return trial.arm == "masked" and not trial.model.startswith("builtin/")
 
 
 def _listed(excluded: Mapping[str, int]) -> list[str]:

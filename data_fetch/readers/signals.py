@@ -1,0 +1,57 @@
+"""A user's own signals and sectors, to be regressed out of an IC."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from finbench.data_fetch.readers.dates import parse_dates
+from finbench.data_fetch.readers.duplicates import refuse_conflicts
+from finbench.data_fetch.readers.events import ID
+from finbench.data_fetch.readers.header import TICKER, Column
+from finbench.data_fetch.readers.numbers import parse_numbers
+from finbench.data_fetch.readers.reading import Reading, quoted, refusal, summarise
+from finbench.data_fetch.readers.table import read_table
+
+MOST_SIGNALS = 200
+KEYS = ("id", "ticker", "date")
+_COLUMNS = (
+    ID,
+    TICKER,
+    Column("date", ("as_of as_of_date trade_date", "published_at timestamp datetime")),
+    Column("sector", ("gics_sector gsector", "industry")),
+)
+
+
+def read_signals(path: Path, columns: Mapping[str, str] | None = None) -> Reading:
+    """Keyed by `id`, or by `ticker` with or without `date`. Then `sector` if there is one, and a column a signal."""
+    table = read_table(path, _COLUMNS, columns)
+    values: dict[str, object] = {}
+    if "id" in table:
+        values["id"] = table.text("id", required=True)
+    elif "ticker" not in table:
+        raise table.missing("ticker", ", or give each event's id")
+    else:
+        values["ticker"] = table.tickers()
+        if "date" in table:
+            values["date"] = parse_dates(table, "date")
+    keys = list(values)
+    if "sector" in table:
+        values["sector"] = table.text("sector").str.casefold().replace("", None)
+    titles = table.other_columns(*table.found)
+    if len(titles) > MOST_SIGNALS:
+        raise refusal(path, f"has {len(titles):,} signals; the limit is {MOST_SIGNALS}")
+    for position, title in titles.items():
+        if title in values or title in KEYS:
+            raise refusal(path, f"two columns are called {quoted(title)}")
+        numbers = parse_numbers(replace(table, found={title: [position]}), title, {"%": 0.01})
+        if pd.isna(numbers).all():
+            table.notes.append(f"skipped the column {quoted(title)}, which is empty")
+        else:
+            values[title] = numbers
+    if len(values) == len(keys):
+        raise refusal(path, "holds neither a sector nor a column of numbers")
+    rows = pd.DataFrame(values | table.places())
+    refuse_conflicts(rows, keys, list(values)[len(keys) :], lambda row: f"the row for {quoted(row[keys[0]])}")
+    return Reading(rows.drop_duplicates(keys)[list(values)].reset_index(drop=True), summarise(table.sourced_notes()))

@@ -1,0 +1,69 @@
+"""What the swapped and masked arms are shown. It is settled once for each event, and kept in the run folder."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from finbench.core.errors import InputError
+from finbench.core.files import replacing
+from finbench.core.text import counted
+from finbench.harness.run_folder import Job
+from finbench.tracks.text.masking.masker import Masker
+from finbench.tracks.text.options import TextOptions
+from finbench.tracks.text.swaps import choose_donors
+
+_COLUMNS = {"swapped": ["donor"], "masked": ["document", "names"]}
+
+
+@dataclass(frozen=True)
+class Controls:
+    """Both tables are indexed by event and only gain rows: donors and names depend on the events known at the time."""
+
+    swapped: pd.DataFrame
+    """`donor`: the event whose document is shown."""
+    masked: pd.DataFrame
+    """`document`, and the firm's `names` that were taken out, one a line."""
+
+    @classmethod
+    def load(cls, folder: Path) -> "Controls":
+        return cls(*(_read(folder / f"{arm}.parquet", columns) for arm, columns in _COLUMNS.items()))
+
+    def save(self, folder: Path) -> None:
+        for arm, table in vars(self).items():
+            if len(table):
+                with replacing(folder / f"{arm}.parquet") as partial:
+                    table.to_parquet(partial, compression="zstd")
+
+    def extended(self, events: pd.DataFrame, jobs: Sequence[Job], options: TextOptions, *, firms: bool) -> "Controls":
+        """With rows for the events that `jobs` will ask about. `firms` is False where the texts are about no firm."""
+        controls = self
+        if len(new := _asked(events, jobs, "swapped").difference(self.swapped.index)):
+            donors = choose_donors(events, new, options.horizon, options.sample_seed)
+            controls = replace(controls, swapped=pd.concat([self.swapped, donors.to_frame("donor")]))
+        if len(new := _asked(events, jobs, "masked").difference(self.masked.index)):
+            masker = Masker(events["ticker"].tolist(), events["document"].tolist(), about_firms=firms)
+            rows = [
+                (masker.mask(ticker, document), "\n".join(masker.names.get(ticker, ())))
+                for ticker, document in events.loc[new, ["ticker", "document"]].itertuples(index=False)
+            ]
+            controls = replace(controls, masked=pd.concat([self.masked, pd.DataFrame(rows, new, _COLUMNS["masked"])]))
+        return controls
+
+    def notes(self, events: pd.DataFrame, jobs: Sequence[Job]) -> Iterator[str]:
+        if alone := len(_asked(events, jobs, "swapped").difference(self.swapped.index)):
+            yield f"{counted(alone, 'event')} left out of the swapped arm: no other firm's or earlier text to show"
+
+
+def _asked(events: pd.DataFrame, jobs: Sequence[Job], arm: str) -> pd.Index:
+    return events.index[: max((job.limit or len(events) for job in jobs if arm in job.arms), default=0)]
+
+
+def _read(path: Path, columns: list[str]) -> pd.DataFrame:
+    if not path.exists():
+        return pd.DataFrame(index=pd.Index([], dtype="str", name="id"), columns=columns, dtype="str")
+    try:
+        return pd.read_parquet(path, columns=columns)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: the run's frozen controls are damaged: {error}") from None
