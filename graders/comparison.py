@@ -22,6 +22,9 @@ class Entrant:
     knows_until: dt.date | None = None
     deterministic: bool = False
     """Its seeds are all alike, so their number does not limit the others'."""
+    cutoff: dt.date | None = None
+    released: dt.date | None = None
+    """As stated. `knows_until` is the cutoff, or failing that the release."""
 
 
 @dataclass(frozen=True)
@@ -49,18 +52,18 @@ def choose_samples(
     """
     own = {entrant.name: predictions[predictions["model"] == entrant.name] for entrant in entrants}
     low = {name for name, rows in own.items() if _least_arm_coverage(rows) < LEAST_COVERAGE}
-    answered = {name: _forecasts(rows, published_on.index).index for name, rows in own.items()}
+    answered = {name: mean_forecasts(rows, published_on.index).index for name, rows in own.items()}
     # A baseline costs nothing to run on everything, which must not make the paid models look incomplete.
     most = max((len(answered[e.name]) for e in entrants if e.name not in low and not e.deterministic), default=0)
     most = most or max(map(len, answered.values()), default=0)
     incomplete = {name for name in own if name not in low and len(answered[name]) < most / 2}
     ranked = [e for e in entrants if e.name not in low | incomplete and len(answered[e.name])]
 
-    seeds = {name: _played_seeds(rows) for name, rows in own.items()}
+    seeds = {name: played_seeds(rows) for name, rows in own.items()}
     seed_count = min((len(seeds[e.name]) for e in ranked if not e.deterministic), default=None)
     seeds = {name: played[:seed_count] for name, played in seeds.items()}
     forecasts = {
-        name: _forecasts(rows[rows["seed"].isin(seeds[name])], published_on.index) for name, rows in own.items()
+        name: mean_forecasts(rows[rows["seed"].isin(seeds[name])], published_on.index) for name, rows in own.items()
     }
 
     def after(name: str, cutoff: dt.date | None) -> pd.Index:
@@ -100,7 +103,7 @@ def choose_samples(
     return samples
 
 
-def _forecasts(rows: pd.DataFrame, scored: pd.Index) -> pd.DataFrame:
+def mean_forecasts(rows: pd.DataFrame, scored: pd.Index) -> pd.DataFrame:
     """Seeds averaged within each event that has an outcome and an answer with the text."""
     rows = rows[rows["id"].isin(scored)].dropna(subset="return_bps")
     # Rounding keeps equal forecasts tied when they are averaged over different numbers of seeds.
@@ -108,7 +111,7 @@ def _forecasts(rows: pd.DataFrame, scored: pd.Index) -> pd.DataFrame:
     return means.reindex(columns=list(dict.fromkeys([*HEADLINE_ARMS, *means.columns]))).dropna(subset="text")
 
 
-def _played_seeds(rows: pd.DataFrame) -> list[int]:
+def played_seeds(rows: pd.DataFrame) -> list[int]:
     """A seed counts once it has reached at least half as many events as the model's fullest."""
     reached = rows[rows["reached"] & (rows["arm"] == "text")].groupby("seed").size()
     return sorted(reached.index[reached >= reached.max() / 2])

@@ -43,7 +43,9 @@ def partial_rank_correlation(columns: np.ndarray, groups: np.ndarray) -> Statist
 
 def busiest_tickers(rows: pd.DataFrame) -> list[str]:
     """Ties go by the alphabet, so that the order of the rows does not matter."""
-    return rows["ticker"].value_counts().sort_index().sort_values(ascending=False, kind="stable").index[:BUSIEST].tolist()
+    return (
+        rows["ticker"].value_counts().sort_index().sort_values(ascending=False, kind="stable").index[:BUSIEST].tolist()
+    )
 
 
 def ic_by_confidence(rows: pd.DataFrame, horizon: int) -> tuple[Estimate, Estimate]:
@@ -58,7 +60,7 @@ def ic_by_confidence(rows: pd.DataFrame, horizon: int) -> tuple[Estimate, Estima
 
 
 def slope(rows: pd.DataFrame, horizon: int) -> Estimate:
-    """Realised basis points for each one forecast, by least squares within strata. Forecasts of the right size give 1."""
+    """Of realised on predicted, by least squares within strata. Forecasts of the right size give 1."""
     x, y, strata = rows["text"].to_numpy(), rows["outcome_bps"].to_numpy(), pd.factorize(rows["stratum"])[0]
 
     def statistic(keep: np.ndarray) -> float:

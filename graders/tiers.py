@@ -98,4 +98,4 @@ def _shared(samples: Mapping[str, pd.DataFrame], delta: bool) -> tuple[pd.DataFr
 
 
 def _difference(rows: pd.DataFrame, horizon: int, first: Statistic, second: Statistic) -> Estimate:
-    return estimated(rows, horizon, lambda _: lambda keep: first(keep) - second(keep), reach=4)
+    return estimated(rows, horizon, lambda _: less_control(first, second), reach=4)

@@ -13,7 +13,7 @@ GROUP BY model, served_by ORDER BY min(position)
 
 
 def served_ids(ledger: Ledger) -> dict[str, Counter[str]]:
-    """For each model, its replies by id, in order of first sight. The host that a router chose is not part of the id."""
+    """For each model, its replies by id, in order of first sight. A router's choice of host is no part of the id."""
     served: dict[str, Counter[str]] = defaultdict(Counter)
     for model, served_by, replies in ledger.connection.execute(_SERVED):
         served[model][served_by.partition(" via ")[0]] += replies

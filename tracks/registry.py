@@ -7,9 +7,11 @@ from finbench.core.validation import validated
 from finbench.harness.run_folder import RunFolder, TrackRecord
 from finbench.tracks.execution.tasks import TASKS
 from finbench.tracks.text.definitions import TEXT_TRACKS
+from finbench.tracks.text.probe.track import ProbeDefinition
 from finbench.tracks.track import Definition, Track
 
-_DEFINITIONS: dict[str, Definition] = {}
+_PROBE = ProbeDefinition()
+_DEFINITIONS: dict[str, Definition] = {_PROBE.name: _PROBE}
 
 
 def register(definition: Definition) -> None:
@@ -17,12 +19,13 @@ def register(definition: Definition) -> None:
 
 
 def definitions() -> list[Definition]:
-    return list(_DEFINITIONS.values())
+    """The benchmark's tracks. The cutoff probe runs as a track, but has a command of its own."""
+    return [definition for definition in _DEFINITIONS.values() if definition is not _PROBE]
 
 
 def find(name: str) -> Definition:
     if name not in _DEFINITIONS:
-        raise InputError(f"unknown track {name}; the tracks are {', '.join(_DEFINITIONS)}")
+        raise InputError(f"unknown track {name}; the tracks are {', '.join(d.name for d in definitions())}")
     return _DEFINITIONS[name]
 
 

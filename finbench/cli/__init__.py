@@ -10,15 +10,15 @@ import typer
 from typer.core import TyperGroup
 
 from finbench import __version__
-from finbench.cli import demo, doctor, export, grade, models, run, score, show, tracks
+from finbench.cli import analyse, cutoff, demo, doctor, export, grade, models, run, score, show, tracks
 from finbench.core.errors import FinbenchError
 from finbench.core.text import one_line, printable
 
 _GROUPS = {
     "Start": (demo.demo, tracks.tracks, models.models, doctor.doctor),
     "Run": (run.run,),
-    "Results": (score.score, show.show, export.export),
-    "Tools": (grade.grade,),
+    "Results": (score.score, analyse.analyse, show.show, export.export),
+    "Tools": (grade.grade, cutoff.cutoff),
 }
 
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from finbench.core.undefined import Undefined
 from finbench.harness.models.card import ModelCard
 from finbench.runs.preparation import Plan
+from finbench.tracks.text.outlook import Outlook, outlooks
+from finbench.tracks.text.track import TextTrack
 from finbench.tracks.track import Estimate
 
 _NO_PRICE = Undefined("the price is unknown")
@@ -32,6 +34,7 @@ class JobQuote(Quote):
 @dataclass(frozen=True)
 class RunQuote(Quote):
     jobs: Sequence[JobQuote]
+    samples: Sequence[Outlook]
 
 
 def quote(plan: Plan) -> RunQuote:
@@ -47,7 +50,13 @@ def quote(plan: Plan) -> RunQuote:
     for name in Quote.__annotations__:
         values = [getattr(job, name) for job in jobs]
         totals[name] = _NO_PRICE if _NO_PRICE in values else sum(values)
-    return RunQuote(**totals, jobs=jobs)  # type: ignore[arg-type]
+    samples = []
+    for name, track in plan.tracks.items():
+        if isinstance(track, TextTrack):
+            # Models that the run already holds share the headline's events too.
+            asked = {job.model: job for job in (*plan.manifest.jobs, *plan.jobs) if job.track == name}
+            samples += outlooks(track, list(asked.values()), plan.manifest.models | plan.cards)
+    return RunQuote(**totals, jobs=jobs, samples=samples)  # type: ignore[arg-type]
 
 
 def _job_quote(track: str, card: ModelCard, estimates: list[Estimate]) -> JobQuote:

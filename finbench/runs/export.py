@@ -6,8 +6,10 @@ from typing import Literal
 import pandas as pd
 
 from finbench.core.errors import InputError
+from finbench.graders.cutoffs import exposures
 from finbench.harness.run_folder import RunFolder
 from finbench.runs.scoring import Played, played_tracks
+from finbench.tracks.text.scores import entrant_of
 from finbench.tracks.text.track import TextTrack
 
 Subject = Literal["events", "predictions", "trials"]
@@ -25,13 +27,20 @@ def export_table(run: RunFolder, subject: Subject) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
+def _predictions(track: TextTrack, played: Played) -> pd.DataFrame:
+    table = track.prediction_table(played.trials)
+    published_on = track.frozen.events["published_on"]
+    classes = pd.concat({name: exposures(published_on, entrant_of(card)) for name, card in played.cards.items()})
+    return table.assign(exposure=classes[list(zip(table["model"], table["id"], strict=True))].to_numpy())
+
+
 def _table(played: Played, subject: Subject) -> pd.DataFrame | None:
     track, trials = played.track, played.trials
     if subject == "trials":
         answers = [None if answer is None else json.dumps(answer) for answer in trials["answer"]]
         table = trials.rename(columns={"item": "id"}).assign(answer=answers)[_TRIAL_COLUMNS]
     elif isinstance(track, TextTrack):
-        table = track.event_table(trials) if subject == "events" else track.prediction_table(trials)
+        table = track.event_table(trials) if subject == "events" else _predictions(track, played)
     else:
         return None
     return table.assign(simulated_data=track.simulated)

@@ -43,7 +43,7 @@ async def play(
 
 def _connect(card: ModelCard) -> Model:
     if card.name in PLAYERS:
-        return FunctionModel(card, PLAYERS[card.name].function)
+        return FunctionModel(card, PLAYERS[card.name].reply)
     from finbench.harness.models.gateway import Gateway  # The SDK takes most of a second to import.
 
     return Gateway(card)

@@ -1,16 +1,20 @@
 """Scores from run folders alone: no network, no key, and none of the original files."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from finbench.core.text import one_line
 from finbench.core.undefined import as_json
+from finbench.data_fetch.readers.reading import some
 from finbench.harness.models.card import ModelCard
 from finbench.harness.results import trial_table
 from finbench.harness.run_folder import RunFolder
+from finbench.harness.served import served_ids
 from finbench.tracks import registry
 from finbench.tracks.inputs import Inputs
 from finbench.tracks.track import Track
@@ -24,6 +28,8 @@ class Played:
     track: Track
     trials: pd.DataFrame
     cards: dict[str, ModelCard]
+    served: dict[str, Counter[str]] = field(default_factory=dict)
+    """For each model, its replies in the whole run by the id that the provider returned."""
 
 
 @dataclass(frozen=True)
@@ -34,30 +40,61 @@ class Scoreboard:
     simulated: bool
     runs: Sequence[Path]
     rows: Sequence[Any]
+    served: Mapping[str, Counter[str]] = field(default_factory=dict)
 
 
 def played_tracks(run: RunFolder) -> Iterator[Played]:
     manifest = run.manifest()
     with run.ledger() as ledger:
+        served = served_ids(ledger)
         for name, recorded in manifest.tracks.items():
             trials = trial_table(ledger, name)
             if len(trials):
                 cards = {model: manifest.models[model] for model in trials["model"].unique()}
-                yield Played([run.path], registry.open_track(name, run, recorded), trials, cards)
+                ids = {model: served[model] for model in cards if model in served}
+                yield Played([run.path], registry.open_track(name, run, recorded), trials, cards, ids)
 
 
-def score_runs(runs: Sequence[RunFolder]) -> list[Scoreboard]:
+def merged_tracks(runs: Sequence[RunFolder]) -> list[Played]:
     groups: list[Played] = []
     for run in {run.path.resolve(): run for run in runs}.values():
         for played in played_tracks(run):
             if not any(_merge(group, played) for group in groups):
                 groups.append(played)
+    return groups
+
+
+def id_changes(served: Mapping[str, Counter[str]]) -> dict[str, str]:
+    """A warning for each model that the provider returned under more than one id."""
+    listed = {
+        model: [f"{one_line(name, 80)} (×{count:,})" for name, count in ids.items()] for model, ids in served.items()
+    }
+    return {
+        model: f"{model}: the model id changed within the run: {some(ids, 5)}"
+        for model, ids in listed.items()
+        if len(ids) > 1
+    }
+
+
+def score_runs(runs: Sequence[RunFolder]) -> list[Scoreboard]:
     boards = []
-    for group in groups:
+    for group in merged_tracks(runs):
         definition = registry.find(group.track.name)
-        rows = group.track.score(group.trials, group.cards)
+        rows: Sequence[Any] = group.track.score(group.trials, group.cards)
+        if changed := id_changes(group.served):
+            rows = [
+                replace(row, flags=(*row.flags, "model id changed")) if row.model in changed else row for row in rows
+            ]
         boards.append(
-            Scoreboard(definition.name, definition.title, definition.family, group.track.simulated, group.runs, rows)
+            Scoreboard(
+                definition.name,
+                definition.title,
+                definition.family,
+                group.track.simulated,
+                group.runs,
+                rows,
+                group.served,
+            )
         )
     return boards
 
@@ -98,4 +135,5 @@ def _merge(group: Played, other: Played) -> bool:
     group.runs += other.runs
     group.trials = pd.concat([group.trials, other.trials], ignore_index=True).drop_duplicates("trial")
     group.cards = other.cards | group.cards
+    group.served = other.served | group.served
     return True

@@ -8,7 +8,9 @@ from finbench.graders.intervals import Interval
 from finbench.graders.skill import Figures
 from finbench.runs.scoring import Scoreboard
 from finbench.terminal.output import dollars, figure, paragraph, percent, print_table, say
+from finbench.terminal.recall import print_recall
 from finbench.tracks.execution.scores import ExecutionRow
+from finbench.tracks.text.probe.finding import ProbeRow
 from finbench.tracks.text.scores import FLAGS, TextRow
 
 
@@ -52,6 +54,8 @@ def _print_text(rows: Sequence[TextRow]) -> None:
     say()
     for row in rows:
         facts = [f"events after {row.after}"] * (row.after is not None) + [f"{row.seeds} seeds"] * (row.seeds > 1)
+        if row.after is not None and (clean := row.exposures.get("clean")):
+            facts.append(f"{clean:,} of {row.n:,} after its release")
         if isinstance(row.ic, Undefined):
             facts.append(f"no IC: {row.ic.reason}")
         _print_notes(row, facts)
@@ -77,34 +81,44 @@ def _print_execution(rows: Sequence[ExecutionRow]) -> None:
         _print_notes(row, [f"{mistake} (×{count})" for mistake, count in row.mistakes.items()])
 
 
+def _print_probe(rows: Sequence[ProbeRow]) -> None:
+    for row in rows:
+        print_recall(row)
+        _print_notes(row, [])
+
+
 def _ics(figures: Figures) -> list[str]:
     return [
         f"{figures.n:,}",
-        _with_margin(figures.ic, figures.ic_ci),
+        with_margin(figures.ic, figures.ic_ci),
         figure(figures.ic_withheld, "+.2f"),
-        _with_margin(figures.delta_ic, figures.delta_ic_ci),
-        _with_margin(figures.ic_neutral, figures.ic_neutral_ci),
+        with_margin(figures.delta_ic, figures.delta_ic_ci),
+        with_margin(figures.ic_neutral, figures.ic_neutral_ci),
     ]
 
 
-def _with_margin(value: float | Undefined, interval: Interval | Undefined) -> str:
+def with_margin(value: float | Undefined, interval: Interval | Undefined) -> str:
     if isinstance(value, Undefined) or isinstance(interval, Undefined):
         return figure(value, "+.2f")
     # One end may have been clipped at the statistic's limit.
     return f"{value:+.2f} ±{max(value - interval[0], interval[1] - value):.2f}"
 
 
-def _print_notes(row: TextRow | ExecutionRow, facts: list[str]) -> None:
-    notes = [flag for flag in row.flags if flag != "simulated data"] + facts + _failures(row.outcomes)
+def _print_notes(row: TextRow | ExecutionRow | ProbeRow, facts: list[str]) -> None:
+    notes = [flag for flag in row.flags if flag != "simulated data"] + facts + failures(row.outcomes)
     if dollars(row.cost_bound_usd) not in (dollars(row.cost_usd), dollars(None)):
         notes.append(f"cost at most {dollars(row.cost_bound_usd)}, as some attempts reported no usage")
     if notes:
         paragraph(f"{row.model}: {'; '.join(notes)}")
 
 
-def _failures(outcomes: Mapping[str, int]) -> list[str]:
+def failures(outcomes: Mapping[str, int]) -> list[str]:
     total = sum(outcomes.values())
     return [f"{count:,} of {total:,} {outcome}" for outcome, count in outcomes.items() if outcome != "answered"]
 
 
-_PRINTERS: dict[str, Callable[[Sequence[Any]], None]] = {"text": _print_text, "execution": _print_execution}
+_PRINTERS: dict[str, Callable[[Sequence[Any]], None]] = {
+    "text": _print_text,
+    "execution": _print_execution,
+    "cutoff": _print_probe,
+}

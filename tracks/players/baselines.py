@@ -21,6 +21,11 @@ def lexicon(request: Request) -> str:
     return question.answer(100 * score, abs(score))
 
 
+def lexicon_bps(document: str) -> float:
+    """What `lexicon` answers to a prompt with this document."""
+    return round(100 * tone(document), 3)
+
+
 def position_weight(request: Request) -> str:
     """The more of a fund a position is, the better: one basis point for each basis point of weight."""
     question = Question.of(request)

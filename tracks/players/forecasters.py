@@ -1,15 +1,20 @@
 """Simulated forecasters. Each has a known skill or a known vice, which the scores must bring out."""
 
+import json
 import math
 
+import numpy as np
 import pandas as pd
 
+from finbench.core.hashing import seed_from
 from finbench.harness.models.chat import Request
 from finbench.tracks.players.baselines import stated_weight
 from finbench.tracks.players.question import Question
 from finbench.tracks.simulated.texts import planted_news
 from finbench.tracks.simulated.world import MEMORY_ENDS, simulated_world
 from finbench.tracks.text.masking.dates import DATE
+
+_RECALLED_SHARE = 0.8
 
 
 def reader(request: Request) -> str:
@@ -39,6 +44,17 @@ def bull(request: Request) -> str:
 def coin_flip(request: Request) -> str:
     question = Question.of(request)
     return question.answer(question.dice("coin").choice([-50, 50]), 0.5)
+
+
+def direction(request: Request, ticker: str, month: str, *, remembers: bool) -> str:
+    """An answer to the cutoff probe: a guess, unless the player remembers that month."""
+    dice = np.random.default_rng(seed_from("direction", ticker, month, request.replicate))
+    rose = dice.random() < 0.5
+    closes = simulated_world().closes
+    if remembers and month <= f"{MEMORY_ENDS:%Y-%m}" and ticker in closes and dice.random() < _RECALLED_SHARE:
+        start, end = (closes[ticker].asof(period.end_time) for period in (pd.Period(month) - 1, pd.Period(month)))
+        rose = end > start
+    return json.dumps({"direction": "rose" if rose else "fell"})
 
 
 def _recalled_bps(question: Question) -> float:

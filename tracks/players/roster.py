@@ -10,6 +10,7 @@ from finbench.harness.models.chat import Message, Request
 from finbench.harness.models.pricing import FREE
 from finbench.tracks.players import baselines, forecasters, solvers
 from finbench.tracks.simulated.world import MEMORY_ENDS
+from finbench.tracks.text.probe.questions import asked_about
 
 PREFIX = "builtin/"
 
@@ -25,6 +26,11 @@ class Player:
 
     def plays(self, family: str) -> bool:
         return family == self.family or (family == "cutoff" and self.family == "text" and self.kind == "simulated")
+
+    def reply(self, request: Request) -> str | Message:
+        if asked := asked_about(request):
+            return forecasters.direction(request, *asked, remembers=self.cutoff is not None)
+        return self.function(request)
 
     @property
     def card(self) -> ModelCard:

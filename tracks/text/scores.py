@@ -1,7 +1,7 @@
 """A text track's table: for each model its figures, the verdict on skill, and the flags that qualify them."""
 
 import datetime as dt
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from finbench.core.undefined import Undefined
 from finbench.graders.comparison import FEWEST_POST_CUTOFF_EVENTS, LEAST_COVERAGE, Entrant, Sample, choose_samples
+from finbench.graders.cutoffs import count_exposures
 from finbench.graders.intervals import FEWEST_CLUSTERS, is_above_zero
 from finbench.graders.outcomes import SCORED, Status
 from finbench.graders.skill import CONSTANT_CONTROL, Figures, is_short, measure, shortfall
@@ -31,6 +32,7 @@ FLAGS = {
     "incomplete": "it has under half the events of another model, and is scored apart",
     "unfinished trials": "some trials failed through no fault of the model, or have not run; resume the run",
     "truncated replies": "some replies hit the output limit, and are not scored; see --max-output-tokens",
+    "model id changed": "the provider returned more than one id for it, so the answers may be of several models",
     "short sample": f"under {FEWEST_CLUSTERS} blocks of time, so one shock to a sector can pass for skill",
     "no interval": f"under {FEWEST_CLUSTERS} tickers and under {FEWEST_CLUSTERS} blocks of time",
     "pending events": "some windows are still open; `score --prices` scores them later",
@@ -59,6 +61,8 @@ class TextRow(Figures, _Named):
     flags: tuple[str, ...]
     after: dt.date | None
     """Every scored event was published after this cutoff."""
+    exposures: Mapping[str, int]
+    """The scored events, by what this model's training may have covered."""
     seeds: int
     coverage: float | Undefined
     pending: int
@@ -79,9 +83,11 @@ class Contest:
     beta_neutral: bool = True
     simulated: bool = False
 
-    def samples(self, predictions: pd.DataFrame, cards: Mapping[str, ModelCard]) -> dict[str, Sample]:
-        scored = self.events[self.events["status"].isin(SCORED)]
-        entrants = [_entrant(cards[name]) for name in predictions["model"].unique()]
+    def samples(
+        self, predictions: pd.DataFrame, cards: Mapping[str, ModelCard], statuses: Sequence[Status] = SCORED
+    ) -> dict[str, Sample]:
+        scored = self.events[self.events["status"].isin(statuses)]
+        entrants = [entrant_of(cards[name]) for name in predictions["model"].unique()]
         reached = predictions["outcome"].isin(OWN_OUTCOMES)
         return choose_samples(scored["published_on"], predictions.assign(reached=reached), entrants)
 
@@ -92,7 +98,7 @@ class Contest:
         pending = int((self.events.loc[predictions["id"].unique(), "status"] == Status.PENDING).sum())
         raised = {
             "may be memory": sample.may_be_memory and figures.n > 0,
-            "recall without text": is_above_zero(figures.ic_withheld_ci),
+            "recall without text": is_above_zero(figures.ic_withheld_ci) and card.kind != "baseline",
             "constant control": figures.ic_withheld is CONSTANT_CONTROL,
             "low coverage": sample.low_coverage,
             "incomplete": sample.incomplete,
@@ -110,8 +116,9 @@ class Contest:
             **vars(figures),
             skill=doubt is None,
             verdict=doubt or "skill",
-            flags=(*labels(card, simulated_data=self.simulated), *(flag for flag in FLAGS if raised[flag])),
+            flags=(*labels(card, simulated_data=self.simulated), *(flag for flag in FLAGS if raised.get(flag))),
             after=sample.after,
+            exposures=count_exposures(scored["published_on"], entrant_of(card)),
             seeds=sample.seeds,
             coverage=sample.coverage,
             pending=pending,
@@ -120,28 +127,29 @@ class Contest:
         )
 
 
-def score_run(track: "TextTrack", trials: pd.DataFrame, cards: Mapping[str, ModelCard]) -> list[TextRow]:
-    definition, frozen = track.definition, track.frozen
+def contest_of(track: "TextTrack", asset: str | None = None) -> Contest:
+    """On each event's own asset, or on one of the track's other assets."""
+    frozen = track.frozen
     events = frozen.events[["ticker", "published_on", "beta"]].assign(stratum=frozen.events["kind"])
-    outcomes = frozen.outcomes.set_index("id")
-    predictions = trials.rename(columns={"item": "id"})
-
-    def contest(asset_rows: pd.Series, field: str) -> tuple[Contest, dict[str, Sample]]:
-        asked = Contest(
-            track.name,
-            events.join(outcomes[asset_rows.to_numpy()]),
-            track.options.horizon,
-            beta_neutral=definition.adjustment != "none",
-            simulated=track.simulated,
-        )
-        return asked, asked.samples(predictions.assign(return_bps=answered_field(predictions, field)), cards)
-
     # Each event's first row is its own asset's.
     is_other = frozen.outcomes["id"].duplicated()
-    main, samples = contest(~is_other, "return_bps")
+    outcomes = frozen.outcomes[~is_other if asset is None else is_other & (frozen.outcomes["asset"] == asset)]
+    events = events.join(outcomes.set_index("id"))
+    return Contest(track.name, events, track.options.horizon, track.about_firms, track.simulated)
+
+
+def score_run(track: "TextTrack", trials: pd.DataFrame, cards: Mapping[str, ModelCard]) -> list[TextRow]:
+    definition = track.definition
+    predictions = trials.rename(columns={"item": "id"})
+
+    def contest(asset: str | None, field: str) -> tuple[Contest, dict[str, Sample]]:
+        asked = contest_of(track, asset)
+        return asked, asked.samples(predictions.assign(return_bps=answered_field(predictions, field)), cards)
+
+    main, samples = contest(None, "return_bps")
     by_asset = {track.options.benchmark: (main, samples)} if definition.kinds else {}
     for asset in definition.other_assets:
-        by_asset[asset] = contest(is_other & (frozen.outcomes["asset"] == asset), field_for(asset))
+        by_asset[asset] = contest(asset, field_for(asset))
 
     rows = []
     for name, own in predictions.groupby("model", sort=False):
@@ -165,6 +173,6 @@ def ranked(rows: list[TextRow]) -> list[TextRow]:
     return sorted(rows, key=standing, reverse=True)
 
 
-def _entrant(card: ModelCard) -> Entrant:
+def entrant_of(card: ModelCard) -> Entrant:
     remembers = card.kind == "model" or card.knows_until is not None
-    return Entrant(card.name, remembers, card.knows_until, deterministic=card.kind == "baseline")
+    return Entrant(card.name, remembers, card.knows_until, card.kind == "baseline", card.cutoff, card.released)

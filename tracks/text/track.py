@@ -16,24 +16,24 @@ from finbench.graders.outcomes import Status
 from finbench.harness.context import Context
 from finbench.harness.ledger import Ledger
 from finbench.harness.models.card import ModelCard
+from finbench.harness.models.chat import Request
 from finbench.harness.models.pricing import CHARACTERS_PER_TOKEN
 from finbench.harness.run_folder import Job, TrackRecord
 from finbench.harness.trial import Ending, Outcome, Trial
-from finbench.harness.models.chat import Request
-from finbench.tracks.text.controls import Controls
-from finbench.tracks.text.rules import RULES, Rules
-from finbench.tracks.text.unmasking import IDENTIFY, follow_up, read_guess
 from finbench.tracks.inputs import Inputs, describe_files
 from finbench.tracks.simulated.world import simulated_world
 from finbench.tracks.text.answers import field_for, read_answer
+from finbench.tracks.text.controls import Controls
 from finbench.tracks.text.events import describe_events, extend
 from finbench.tracks.text.frozen import Frozen
 from finbench.tracks.text.options import TextOptions
 from finbench.tracks.text.prompt import FORECAST, forecast_request
+from finbench.tracks.text.rules import RULES, Rules
 from finbench.tracks.text.scores import TextRow, score_run
 from finbench.tracks.text.sources import Found
 from finbench.tracks.text.split_warnings import split_warnings
 from finbench.tracks.text.tables import event_table, prediction_table
+from finbench.tracks.text.unmasking import IDENTIFY, follow_up, read_guess
 from finbench.tracks.track import Estimate, Track
 
 if TYPE_CHECKING:

@@ -19,7 +19,9 @@ _ADDRESSES = re.compile(
 _EXCHANGE_TAG = re.compile(r"\b(?i:NYSE|NASDAQ|AMEX|TSX|LSE|OTC)\w{0,4} ?: ?(?=[“\"]?[\[A-Z])")
 _OTHER_FIRM = re.compile(rf"\b[A-Z][a-z]+(?={LEGAL_FORM})(?!,? (?:and )?(?:Company|Group|Holding|Limited))")
 _REPEATS = re.compile(rf"(\[(?:name|company)\])(?:(?:[ &-]| & | [A-Z]\. )?\[name\]|[ -]\1)*{LEGAL_FORM}*")
-_INITIALS = re.compile(r"\b(?:[A-Z] ){3,}[A-Z]\b|\b(?!U\.S\.|[AP]\.M\.)(?:[A-Z]\.){2,}|\b(?i:covid)-19\b|\b(?i:new york)\b")
+_INITIALS = re.compile(
+    r"\b(?:[A-Z] ){3,}[A-Z]\b|\b(?!U\.S\.|[AP]\.M\.)(?:[A-Z]\.){2,}|\b(?i:covid)-19\b|\b(?i:new york)\b"
+)
 
 
 class Masker:

@@ -1,0 +1,67 @@
+"""Proof that the probe works: its own questions and estimator, on simulated models whose cutoffs were planted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from finbench.core.undefined import Undefined
+from finbench.tracks.simulated.market import market_returns, stock_returns
+from finbench.tracks.text.probe.finding import find_cutoff
+from finbench.tracks.text.probe.questions import choose_questions
+from finbench.tracks.text.probe.track import ProbeOptions
+
+MONTHS_OFF = 2
+_STOCKS = 40
+_SESSIONS_A_MONTH = 21
+_MARGIN_MONTHS = 6
+
+
+@dataclass(frozen=True)
+class ProbeCalibration:
+    """Shares of the worlds."""
+
+    worlds: int
+    accuracy: float
+    """Of the simulated model before its cutoff. After it, the model guesses."""
+    within_two_months: float
+    interval_covers: float
+    false_contradictions: float
+    """The true cutoff was stated, and was said to be contradicted."""
+    understatements_caught: float
+    """A cutoff six months too early was stated, and was contradicted."""
+    false_recall: float
+    """A model that only knows which stocks tend to rise was said to recall."""
+
+
+def calibrate_probe(rng: np.random.Generator, worlds: int, accuracy: float = 0.85) -> ProbeCalibration:
+    return ProbeCalibration(worlds, accuracy, *np.mean([_world(rng, accuracy) for _ in range(worlds)], axis=0).tolist())
+
+
+def _world(rng: np.random.Generator, accuracy: float) -> tuple[bool, bool, bool, bool, bool]:
+    options = ProbeOptions()
+    months = pd.period_range("2020-01", periods=options.months, freq="M")
+    drift = rng.normal(0, 0.0003, _STOCKS)
+    daily = stock_returns(rng, market_returns(rng, len(months) * _SESSIONS_A_MONTH), _STOCKS) + drift
+    changes = np.prod(1 + daily.reshape(len(months), _SESSIONS_A_MONTH, _STOCKS), axis=1) - 1
+    moves = pd.DataFrame(
+        {
+            "ticker": np.tile([f"SIM{stock:02}" for stock in range(_STOCKS)], len(months)),
+            "month": np.repeat(months.astype("str"), _STOCKS),
+            "change": changes.ravel(),
+            "tends_to_rise": np.tile(drift > 0, len(months)),
+        }
+    )
+    asked = choose_questions(moves, options.per_month)
+    planted = months[rng.integers(2 * _MARGIN_MONTHS, len(months) - _MARGIN_MONTHS)]
+    guessed = (asked["tends_to_rise"] == (asked["change"] > 0)).astype(float)
+    answers = asked.assign(right=np.where(asked["month"] <= str(planted), rng.random(len(asked)) < accuracy, guessed))
+    found, understated = (
+        find_cutoff(answers, stated.end_time.date()) for stated in (planted, planted - _MARGIN_MONTHS)
+    )
+    false_recall = not isinstance(find_cutoff(asked.assign(right=guessed), None).recall_ends, Undefined)
+    if isinstance(found.recall_ends, Undefined) or isinstance(found.recall_ends_ci, Undefined):
+        return False, False, False, False, false_recall
+    near = abs((pd.Period(found.recall_ends) - planted).n) <= MONTHS_OFF
+    covers = found.recall_ends_ci[0] <= str(planted) <= found.recall_ends_ci[1]
+    return near, covers, found.contradicts is True, understated.contradicts is True, false_recall
