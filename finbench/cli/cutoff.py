@@ -9,6 +9,7 @@ from typer import Option
 
 from finbench.cli.flags import AsJson, Columns, Cutoff
 from finbench.cli.run import Many, run
+from finbench.core.errors import InputError
 
 
 def cutoff(
@@ -29,6 +30,8 @@ def cutoff(
     as_json: AsJson = False,
 ) -> None:
     """Find the month in which a model's recall of the market ends."""
+    if stated and model.startswith("builtin/"):
+        raise InputError(f"--cutoff: {model} is built in, and its cutoff is fixed")
     run(
         ["cutoff"],
         [model],
