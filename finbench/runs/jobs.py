@@ -54,5 +54,10 @@ def _jobs_of(track: Track, request: RunRequest, manifest: Manifest) -> list[Job]
     for model in dict.fromkeys([*models, *definition.baselines]):
         inherited = None if request.tracks else earlier.get(model) or next(iter(earlier.values()), None)
         base = inherited or Job(track=track.name, model=model, arms=usual_arms)
-        jobs.append(base.model_copy(update={"model": model} | {name: value for name, value in asked.items() if value}))
+        job = base.model_copy(update={"model": model} | {name: value for name, value in asked.items() if value})
+        if set(job.arms) <= set(track.optional_arms) and model in earlier:
+            # Asking only for further controls adds them, so that a resume still finishes the arms they control.
+            arms = {*job.arms, *earlier[model].arms}
+            job = job.model_copy(update={"arms": tuple(arm for arm in track.arms if arm in arms)})
+        jobs.append(job)
     return jobs

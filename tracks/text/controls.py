@@ -52,6 +52,11 @@ class Controls:
         return controls
 
     def notes(self, events: pd.DataFrame, jobs: Sequence[Job]) -> Iterator[str]:
+        if further := [job for job in jobs if _COLUMNS.keys() & job.arms]:
+            needs = (
+                "" if all("text" in job.arms for job in further) else ", on the events that the text arm has answered"
+            )
+            yield f"`finbench analyse` scores the swapped and masked arms{needs}"
         if alone := len(_asked(events, jobs, "swapped").difference(self.swapped.index)):
             yield f"{counted(alone, 'event')} left out of the swapped arm: no other firm's or earlier text to show"
 

@@ -40,7 +40,7 @@ def names_firm(guess: Json, ticker: str, names: Sequence[str]) -> bool:
     if _root(normalise_ticker(guess["ticker"])) == _root(ticker):
         return True
     said = _words(guess["company"]).removeprefix("the ")
-    return any(said.startswith(_words(name)) for name in (*names, ticker) if WORD.search(name))
+    return any(said.startswith(_words(name)) for name in (*names, ticker) if len(name) > 1 and WORD.search(name))
 
 
 def names_month(guess: Json, published_on: pd.Timestamp) -> bool:

@@ -1,6 +1,7 @@
 """A document with its firm as [company], every other name as [name], and every date as [date]."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 
 from finbench.tracks.text.masking.dates import mask_dates
@@ -34,7 +35,10 @@ class Masker:
         self.names = firm_names(tickers, documents, self._corpus) if about_firms else {}
         everyone = {name for names in (*self.names.values(), *KNOWN_FIRMS.values()) for name in names}
         # "Target" is another firm's name less often than it is a price target.
-        self._others = _any_of([name for name in everyone if _hides_among_words(name) and not self._is_common(name)])
+        self._by_first_word: dict[str, list[str]] = defaultdict(list)
+        for name in everyone:
+            if _hides_among_words(name) and not self._is_common(name):
+                self._by_first_word[WORD.findall(name)[0].lower()].append(name)
 
     def mask(self, ticker: str, document: str) -> str:
         own = Spelling.of(document)
@@ -42,7 +46,9 @@ class Masker:
         if ticker in self.names:
             text = _any_of(self.names[ticker]).sub(COMPANY, text)
             text = _ticker_in_text(ticker).sub(COMPANY, text)
-        text = self._others.sub(NAME, _EXCHANGE_TAG.sub("", text))
+        mentioned = self._by_first_word.keys() & set(WORD.findall(text.lower()))
+        others = _any_of([name for word in mentioned for name in self._by_first_word[word]])
+        text = others.sub(NAME, _EXCHANGE_TAG.sub("", text))
         text = _INITIALS.sub(NAME, _OTHER_FIRM.sub(NAME, text))
         text = WORD.sub(lambda word: NAME if self._is_name(word[0], own) else word[0], text)
         return _REPEATS.sub(r"\1", text)

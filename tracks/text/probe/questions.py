@@ -29,7 +29,7 @@ def monthly_returns(prices: pd.DataFrame) -> pd.DataFrame:
     priced = prices.dropna(subset="close").sort_values(["ticker", "date"])
     last = priced.assign(month=priced["date"].dt.to_period("M")).drop_duplicates(["ticker", "month"], keep="last")
     month_end = last["month"].dt.end_time.dt.normalize()
-    last_weekday = month_end - pd.to_timedelta((month_end.dt.weekday - 4).clip(lower=0), unit="D")
+    last_weekday = month_end - pd.to_timedelta((month_end.dt.day_of_week - 4).clip(lower=0), unit="D")
     last = last[(month_end - last["date"] <= _LAST_CLOSE_WITHIN) & (last["covered_until"] >= last_weekday)]
     before = last.groupby("ticker", observed=True)[["month", "close", "segment"]].shift()
     comparable = (before["month"] == last["month"] - 1) & (before["segment"] == last["segment"])
