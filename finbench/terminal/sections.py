@@ -85,7 +85,7 @@ def _cutoffs(found: Sequence[Stretch]) -> None:
 
 
 def _eras(found: Sequence[Stretch]) -> None:
-    rows = ([s.model, f"{s.first:%Y-%m} to {s.last:%Y-%m}", s.ic_withheld.n, s.ic_withheld, s.ic] for s in found)
+    rows = ([s.model, f"{s.first:%Y-%m} to {s.last:%Y-%m}", s.ic.n, s.ic_withheld, s.ic] for s in found)
     _table(["model", "era", "n", "withheld", "with text"], rows, words=2)
 
 

@@ -25,6 +25,10 @@ def test_a_date_leaves_nothing_behind(written):
     assert mask_dates(f"It was in {written}, they said.") == "It was in [date], they said."
 
 
+def test_may_is_a_month_where_it_is_no_verb():
+    assert "May" not in mask_dates("At the May FOMC meeting, early-May lows and April–May data were seen.")
+
+
 @pytest.mark.parametrize("written", ["FY25", "FY 2025", "Q3'25", "3Q25", "Q3 2025", "2025Q3", "fiscal 25", "1H25"])
 def test_a_fiscal_period_loses_its_year(written):
     assert "25" not in mask_dates(f"Sales in {written} rose.")
@@ -54,6 +58,7 @@ def test_amounts_and_verbs_are_not_dates(text):
         ("A", "A gain for Agilent (NYSE: A)", "A gain for [company] ([company])"),
         ("ZQ", "Best Widget Corp. (ZQ) says Best Widget won", "[company] ([company]) says [company] won"),
         ("ZQ", "We thank Tim Cook of Zorblax, see zorblax.com/ir", "We thank [name] of [name], see [name]"),
+        ("V", "Third Point reported a new position in V", "[name] reported a new position in [company]"),
         ("7203.T", "Shares of 7203.T fell", "Shares of [company] fell"),
         (
             "ZQ",

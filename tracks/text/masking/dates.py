@@ -8,10 +8,12 @@ _SHORT = "Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sept?|Oct|Nov|Dec"
 _MONTH = rf"(?:{_LONG}|{_SHORT}|{_LONG.upper()}|{_SHORT.upper()})"
 _DAY = r"(?:[12]\d|3[01]|0?[1-9])(?:st|nd|rd|th)?"
 _YEAR = r"(?:19|20)\d\d"
-_NOT_AN_AMOUNT = r"(?![\d%]|[.,]\d|\s(?:million|billion|percent|basis))"
+_NOT_AN_AMOUNT = r"(?!\d|(?<!\d{4})%|[.,]\d|\s(?:million|billion|percent|basis point))"
 
 _DATES = re.compile(
-    "|".join(
+    # Trying the spellings only where a month or a number can start is several times as fast.
+    r"(?<![a-z\d])(?=[\dJFMASONDjfasond])(?:"
+    + "|".join(
         [
             rf"(?<!\d){_YEAR}([-/.])\d\d?\1\d\d?(?:T[\d:]+Z?)?(?!\d)",
             rf"\b\d\d?(?:/\d\d?/(?:{_YEAR}|\d\d)|[-.]\d\d?[-.]{_YEAR})\b",
@@ -21,10 +23,11 @@ _DATES = re.compile(
             rf"\b(?i:{_LONG.replace('March|', '').replace('August|', '')})\b|\b(?:March|MARCH|August|AUGUST)\b",
             # Alone, "May" is a month only where it cannot be a verb.
             r"(?<=[a-z,] )(?:Jan|Feb|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec)\b",
-            r"(?:(?<=\b[Ii]n )|(?<=\b[Oo]f )|(?<=\b[Ff]or )|(?<=mid-))May\b|\bMay\b(?![ ]\w)",
+            r"(?:(?<=\b(?:[Ii]n|[Oo]f|or|to) )|(?<=\b(?:[Ff]or|[Tt]he|and) )|(?<=[-–/]))May\b|\bMay\b(?![ ]\w)",
             r"(?<=[a-z,] )May(?= [a-z])",
         ]
     )
+    + ")"
 )
 _FISCAL_YEARS = re.compile(
     rf"\b((?:F?Q[1-4]|F?[1-4]Q|H[12]|[12]H)(?:[-’'/]?|\s['’])(?:FY)?|[FC]Y\s?['’-]?|(?i:fiscal|calendar)(?: [Yy]ear)? )"

@@ -75,7 +75,8 @@ def _stated_names(ticker: str, opening: str) -> Iterator[str]:
             for place, word in enumerate(words)
             if (word.lower() in FUNCTION_WORDS and word != "of") or _ENDS_A_NAME.fullmatch(word)
         ]
-        if name := " ".join(words[max(breaks, default=-1) + 1 :]).removeprefix("of "):
+        name = " ".join(words[max(breaks, default=-1) + 1 :]).removeprefix("of ")
+        if name and not re.fullmatch(f"{LEGAL_FORM}+", f" {name}"):
             yield name
 
 

@@ -17,6 +17,8 @@ _ADDRESSES = re.compile(
     r"\b(?:https?://|www\.)[^\s)\]]*[^\s)\].,;]|(?<![\w.@-])[\w.@-]{1,80}\.(?:com|org|net|gov|io|ai)\b(?:/[\w/-]*)?"
     r"|(?<![\d,.])\(?\d{3}\)?[ .-]\d{3}[.-]\d{4}\b"
 )
+_FUND = re.compile(r"^.{1,200}?(?= reported a (?:new|larger) position in )", re.MULTILINE)
+"""b5's texts open with the fund, whose name is often ordinary words."""
 _EXCHANGE_TAG = re.compile(r"\b(?i:NYSE|NASDAQ|AMEX|TSX|LSE|OTC)\w{0,4} ?: ?(?=[“\"]?[\[A-Z])")
 _OTHER_FIRM = re.compile(rf"\b[A-Z][a-z]+(?={LEGAL_FORM})(?!,? (?:and )?(?:Company|Group|Holding|Limited))")
 _REPEATS = re.compile(rf"(\[(?:name|company)\])(?:(?:[ &-]| & | [A-Z]\. )?\[name\]|[ -]\1)*{LEGAL_FORM}*")
@@ -32,6 +34,7 @@ class Masker:
         self._corpus = Spelling()
         for document in documents:
             self._corpus.add(Spelling.of(document))
+        documents = [_FUND.sub("", document) for document in documents]
         self.names = firm_names(tickers, documents, self._corpus) if about_firms else {}
         everyone = {name for names in (*self.names.values(), *KNOWN_FIRMS.values()) for name in names}
         # "Target" is another firm's name less often than it is a price target.
@@ -42,7 +45,7 @@ class Masker:
 
     def mask(self, ticker: str, document: str) -> str:
         own = Spelling.of(document)
-        text = mask_dates(_ADDRESSES.sub(NAME, document))
+        text = mask_dates(_FUND.sub(NAME, _ADDRESSES.sub(NAME, document)))
         if ticker in self.names:
             text = _any_of(self.names[ticker]).sub(COMPANY, text)
             text = _ticker_in_text(ticker).sub(COMPANY, text)
