@@ -16,6 +16,7 @@ from finbench.data_fetch.readers.table import read_table
 
 MOST_SIGNALS = 200
 KEYS = ("id", "ticker", "date")
+_NO_SECTOR = ("", "n/a", "#n/a", "nan", "null", "none")
 _COLUMNS = (
     ID,
     TICKER,
@@ -38,7 +39,9 @@ def read_signals(path: Path, columns: Mapping[str, str] | None = None) -> Readin
             values["date"] = parse_dates(table, "date")
     keys = list(values)
     if "sector" in table:
-        values["sector"] = table.text("sector").str.casefold().replace("", None)
+        # A second spelling of a sector would become a sector of its own.
+        sector = table.text("sector").str.normalize("NFKC").str.casefold().str.replace(r"[\s._-]+", " ", regex=True)
+        values["sector"] = sector.str.strip().mask(lambda name: name.isin(_NO_SECTOR))
     titles = table.other_columns(*table.found)
     if len(titles) > MOST_SIGNALS:
         raise refusal(path, f"has {len(titles):,} signals; the limit is {MOST_SIGNALS}")

@@ -1,0 +1,28 @@
+import pytest
+
+from finbench.core.errors import InputError
+from finbench.data_fetch.readers.signals import read_signals
+
+
+def test_a_spreadsheets_signals_read_like_clean_ones(tmp_path):
+    path = tmp_path / "signals.csv"
+    path.write_text(
+        "Symbol;As of;GICS Sector;Name;Value\nbrk.b;31.01.2025;Real Estate;Berk;0,5\n"
+        "NA;28.02.2025;real-estate.;Nano;\nX;28.02.2025;#N/A;Steel;-1,25\n",
+        encoding="utf-8-sig",
+    )
+    reading = read_signals(path)
+    assert reading.table.to_csv(index=False).splitlines() == [
+        "ticker,date,sector,Value",
+        "BRK-B,2025-01-31,real estate,0.5",
+        "NA,2025-02-28,real estate,",
+        "X,2025-02-28,,-1.25",
+    ]
+    assert any("'Name'" in note for note in reading.notes)
+
+
+def test_too_many_signals_are_refused(tmp_path):
+    path = tmp_path / "signals.csv"
+    path.write_text("ticker," + ",".join(f"s{number}" for number in range(201)) + "\nA" + ",1" * 201)
+    with pytest.raises(InputError, match="the limit is 200"):
+        read_signals(path)
