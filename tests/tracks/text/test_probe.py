@@ -39,14 +39,14 @@ def answers(right_by_month):
 
 def test_the_probe_finds_a_planted_cutoff_within_two_months():
     found = calibrate_probe(np.random.default_rng(0), 60)
-    assert found.within_two_months >= 0.9
-    assert found.interval_covers >= 0.9
-    assert found.understatements_caught >= 0.8
-    assert max(found.false_contradictions, found.false_recall) <= 0.05
+    assert found["within_two_months"] >= 0.9
+    assert found["interval_covers"] >= 0.9
+    assert found["understatement_caught"] >= 0.8
+    assert max(found["false_contradiction"], found["false_recall"]) <= 0.05
 
 
 def test_the_check_fails_for_a_model_that_recalls_nothing():
-    assert calibrate_probe(np.random.default_rng(0), 10, accuracy=0.5).within_two_months == 0
+    assert calibrate_probe(np.random.default_rng(0), 10, accuracy=0.5)["within_two_months"] == 0
 
 
 def test_questions_are_true_balanced_and_only_on_whole_months(tmp_path):

@@ -1,6 +1,6 @@
 """Proof that the probe works: its own questions and estimator, on simulated models whose cutoffs were planted."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,34 +11,32 @@ from finbench.tracks.text.probe.finding import find_cutoff
 from finbench.tracks.text.probe.questions import choose_questions
 from finbench.tracks.text.probe.track import ProbeOptions
 
+ACCURACY = 0.85
 MONTHS_OFF = 2
 _STOCKS = 40
 _SESSIONS_A_MONTH = 21
 _MARGIN_MONTHS = 6
 
 
-@dataclass(frozen=True)
-class ProbeCalibration:
-    """Shares of the worlds."""
-
-    worlds: int
-    accuracy: float
-    """Of the simulated model before its cutoff. After it, the model guesses."""
-    within_two_months: float
-    interval_covers: float
-    false_contradictions: float
+class ProbeWorld(NamedTuple):
+    within_two_months: bool
+    interval_covers: bool
+    false_contradiction: bool
     """The true cutoff was stated, and was said to be contradicted."""
-    understatements_caught: float
+    understatement_caught: bool
     """A cutoff six months too early was stated, and was contradicted."""
-    false_recall: float
+    false_recall: bool
     """A model that only knows which stocks tend to rise was said to recall."""
 
 
-def calibrate_probe(rng: np.random.Generator, worlds: int, accuracy: float = 0.85) -> ProbeCalibration:
-    return ProbeCalibration(worlds, accuracy, *np.mean([_world(rng, accuracy) for _ in range(worlds)], axis=0).tolist())
+def calibrate_probe(rng: np.random.Generator, worlds: int, accuracy: float = ACCURACY) -> dict[str, float]:
+    """For each field of `ProbeWorld`, the share of the worlds in which it held."""
+    shares = np.mean([probe_world(rng, accuracy) for _ in range(worlds)], axis=0)
+    return dict(zip(ProbeWorld._fields, shares.tolist(), strict=True))
 
 
-def _world(rng: np.random.Generator, accuracy: float) -> tuple[bool, bool, bool, bool, bool]:
+def probe_world(rng: np.random.Generator, accuracy: float = ACCURACY) -> ProbeWorld:
+    """One market, and a model that is right with `accuracy` up to a planted month and guesses after it."""
     options = ProbeOptions()
     months = pd.period_range("2020-01", periods=options.months, freq="M")
     drift = rng.normal(0, 0.0003, _STOCKS)
@@ -61,7 +59,7 @@ def _world(rng: np.random.Generator, accuracy: float) -> tuple[bool, bool, bool,
     )
     false_recall = not isinstance(find_cutoff(asked.assign(right=guessed), None).recall_ends, Undefined)
     if isinstance(found.recall_ends, Undefined) or isinstance(found.recall_ends_ci, Undefined):
-        return False, False, False, False, false_recall
+        return ProbeWorld(False, False, False, False, false_recall)
     near = abs((pd.Period(found.recall_ends) - planted).n) <= MONTHS_OFF
     covers = found.recall_ends_ci[0] <= str(planted) <= found.recall_ends_ci[1]
-    return near, covers, found.contradicts is True, understated.contradicts is True, false_recall
+    return ProbeWorld(near, covers, found.contradicts is True, understated.contradicts is True, false_recall)
