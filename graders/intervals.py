@@ -7,10 +7,12 @@ import numpy as np
 from scipy.special import stdtrit
 
 from finbench.core.undefined import Undefined
-from finbench.graders.ic import Statistic
+from finbench.graders.ic import Resampled, Statistic, resampled
 
 Interval = tuple[float, float]
 FEWEST_CLUSTERS = 8
+_BATCH = 64
+"""Resamples taken together: enough to fill the vector units, few enough to stay in the processor's cache."""
 
 
 def time_blocks(entry_session: np.ndarray, horizon: int) -> np.ndarray:
@@ -31,6 +33,22 @@ def cluster_interval(statistic: Statistic, clusterings: Sequence[np.ndarray], re
     return max(-reach, estimate - max(margins)), min(reach, estimate + max(margins))
 
 
+def bootstrap(statistic: Resampled, labels: np.ndarray, resamples: int, rng: np.random.Generator) -> np.ndarray:
+    """The statistic on resamples of whole clusters, drawn with replacement.
+
+    No verdict rests on this: with repeated tickers it is too narrow, which `finbench calibrate` shows.
+    """
+    from finbench.graders.rank_kernels import tally
+
+    names, cluster = np.unique(labels, return_inverse=True)
+    one_each = np.array_equal(cluster, np.arange(len(cluster)))
+    values = []
+    for done in range(0, resamples, _BATCH):
+        counts = tally(rng.integers(len(names), size=(min(_BATCH, resamples - done), len(names)), dtype=np.uint32))
+        values.append(statistic.on(counts if one_each else counts[cluster]))
+    return np.concatenate(values)
+
+
 def is_above_zero(interval: Interval | Undefined) -> bool:
     return not isinstance(interval, Undefined) and interval[0] > 0
 
@@ -41,5 +59,7 @@ def _margin(statistic: Statistic, labels: np.ndarray) -> float | None:
     if count < FEWEST_CLUSTERS:
         return None
     # If the forecasts vary in one cluster alone, then without it there is no correlation: that is a 0.
-    without = np.nan_to_num([statistic(cluster != left_out) for left_out in range(count)])
+    batches = (np.arange(first, min(first + _BATCH, count)) for first in range(0, count, _BATCH))
+    on = resampled(statistic).on
+    without = np.nan_to_num(np.concatenate([on((cluster[:, None] != out).astype(np.int32)) for out in batches]))
     return float(stdtrit(count - 1, 0.975)) * math.sqrt((count - 1) * float(np.var(without)))
