@@ -1,0 +1,1 @@
+"""Do the graders keep their promises? Their error rates on worlds where the truth is known."""
