@@ -50,7 +50,11 @@ def measure_outcomes(events: pd.DataFrame, market: Market, window: Window) -> pd
     The outcome is the simple return from the entry to the close `horizon` sessions later, less the benchmark's
     (times beta, if asked) over the same sessions.
     """
-    entry = market.clock.entry(events, window.entry)
+    return outcomes_from(market.clock.entry(events, window.entry), events, market, window)
+
+
+def outcomes_from(entry: np.ndarray, events: pd.DataFrame, market: Market, window: Window) -> pd.DataFrame:
+    """The same for windows that open in the given sessions, as when a portfolio waits for the end of the week."""
     outcome = np.full(len(events), np.nan)
     status = np.full(len(events), Status.NO_PRICES, dtype=object)
     index = market.history(window.benchmark)
