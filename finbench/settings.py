@@ -1,4 +1,4 @@
-"""finbench.toml: the user's own models, and their corrections to the catalogue."""
+"""finbench.toml: the user's own models, their corrections to the catalogue, and where data is fetched from."""
 
 import os
 import tomllib
@@ -8,6 +8,7 @@ from pydantic import Field
 
 from finbench.core.errors import InputError
 from finbench.core.validation import Record, validated
+from finbench.data_fetch.net.services import Services
 from finbench.harness.models.card import ModelSettings
 
 LARGEST_BYTES = 1_000_000
@@ -15,6 +16,15 @@ LARGEST_BYTES = 1_000_000
 
 class Settings(Record):
     models: dict[str, ModelSettings] = Field(default_factory=dict)
+    fetch: Services = Field(default_factory=Services)
+
+    def services(self) -> Services:
+        """The `[fetch]` table, where a variable such as FINBENCH_IDENTITY overrides the setting of its name."""
+        services = self.fetch
+        for name in Services.model_fields:
+            if value := os.environ.get(variable := f"FINBENCH_{name.upper()}"):
+                services = validated(Services, services.model_dump() | {name: value}, variable)
+        return services
 
 
 def load_settings() -> Settings:

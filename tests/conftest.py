@@ -1,16 +1,33 @@
 import asyncio
 import os
+import socket
+import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from finbench.data_fetch.net.services import Services
 from finbench.harness.sandbox import SandboxError, choose_backend
 from tests.support.commands import Finbench
 from tests.support.endpoint import Endpoint
+from tests.support.replay import URL_SETTINGS, Replay
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_live_services():
+    """A text track that is given no files fetches them, so every address leads to a closed port on loopback."""
+    with socket.socket() as closed, tempfile.TemporaryDirectory() as cache, pytest.MonkeyPatch.context() as patch:
+        closed.bind(("127.0.0.1", 0))
+        for name in Services.model_fields:
+            patch.delenv(f"FINBENCH_{name.upper()}", raising=False)
+            if name.endswith("_url"):
+                patch.setenv(f"FINBENCH_{name.upper()}", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        patch.setenv("FINBENCH_CACHE", cache)
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -33,6 +50,17 @@ def working_sandbox():
 @pytest.fixture
 def endpoint():
     server = Endpoint()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def replay(tmp_path, monkeypatch):
+    """A stand-in for every data service, with the settings pointed at it and an empty cache."""
+    server = Replay()
+    for name in URL_SETTINGS:
+        monkeypatch.setenv(f"FINBENCH_{name.upper()}", server.url)
+    monkeypatch.setenv("FINBENCH_CACHE", str(tmp_path / "cache"))
     yield server
     server.close()
 

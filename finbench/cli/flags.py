@@ -21,6 +21,20 @@ Options = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="A track's own option; `finbench tracks` lists them."),
 ]
+Tickers = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--tickers", metavar="A,B", help="Tickers to fetch, a .txt file of them, mega-caps or ai-infrastructure."
+    ),
+]
+Funds = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--funds", metavar="CIK,NAME=CIK", help="13F filers to fetch, or a .txt file of them. [default: 11 funds]"
+    ),
+]
+Since = Annotated[str | None, typer.Option("--since", metavar="DATE", help="The first day to fetch, as 2026-02-01.")]
+Until = Annotated[str | None, typer.Option("--until", metavar="DATE", help="The last day to fetch. [default: today]")]
 
 
 def pairs(flag: str, items: Iterable[str] | None) -> dict[str, str]:

@@ -8,7 +8,19 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from finbench.cli.flags import AsJson, Columns, Cutoff, Options, column_names, listed, pairs
+from finbench.cli.flags import (
+    AsJson,
+    Columns,
+    Cutoff,
+    Funds,
+    Options,
+    Since,
+    Tickers,
+    Until,
+    column_names,
+    listed,
+    pairs,
+)
 from finbench.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -28,6 +40,10 @@ def run(
     ] = None,
     prices: Annotated[Many, Option(metavar="FILE", help="Daily adjusted prices, the benchmark's included.")] = None,
     data: Annotated[Many, Option(metavar="PATH", help="What an execution track draws its instances from.")] = None,
+    tickers: Tickers = None,
+    funds: Funds = None,
+    since: Since = None,
+    until: Until = None,
     columns: Columns = None,
     options: Options = None,
     arms: Annotated[Many, Option(metavar="A,B", help="Also swapped, masked. [default: text,withheld]")] = None,
@@ -45,8 +61,11 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run tracks on models. The same command again resumes."""
+    from finbench.data_fetch.jobs.wanted import Wanted
+    from finbench.runs.fetched_inputs import with_fetched_files
     from finbench.runs.request import RunRequest
     from finbench.settings import load_settings
+    from finbench.terminal.fetching import FetchDisplay
 
     if max_cost is not None and not math.isfinite(max_cost):
         raise InputError("--max-cost must be a number of dollars")
@@ -72,12 +91,15 @@ def run(
         limit=limit,
         max_cost_usd=max_cost,
     )
-    if dry_run:
-        _quote(request, out, as_json)
-    elif out is None:
+    if out is None and not dry_run:
         raise InputError("give --out RUN, the folder that keeps the results")
-    else:
+    with FetchDisplay() as display:
+        wanted = Wanted(tickers or (), funds or (), since, until)
+        request = with_fetched_files(request, wanted, out, display, display.conclude)
+    if out and not dry_run:
         _play(request, out, concurrency, as_json)
+    else:
+        _quote(request, out, as_json)
 
 
 def play_with_progress(request: "RunRequest", out: Path, concurrency: int = 8) -> "Progress":

@@ -16,14 +16,16 @@ _XLSX_ROWS, _XLSX_CELL_CHARACTERS = 1_048_575, 32_767
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def write_table(table: pd.DataFrame, path: Path) -> None:
-    name = path.name.lower()
-    encode = _FORMATS.get(Path(name.removesuffix(".gz")).suffix)
-    if encode is None:
+def format_of(path: Path) -> str:
+    if (suffix := Path(path.name.lower().removesuffix(".gz")).suffix) not in _FORMATS:
         raise InputError(f"{path}: the extension must be one of {', '.join(_FORMATS)}, with or without .gz")
-    content = encode(table)
+    return suffix
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    content = _FORMATS[format_of(path)](table)
     with replacing(path) as partial:
-        partial.write_bytes(gzip.compress(content) if name.endswith(".gz") else content)
+        partial.write_bytes(gzip.compress(content) if path.suffix.lower() == ".gz" else content)
 
 
 def _csv(table: pd.DataFrame, separator: str = ",") -> bytes:

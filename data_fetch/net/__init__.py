@@ -1,0 +1,1 @@
+"""Downloads: where from, how fast, and the cache that holds them."""
