@@ -34,6 +34,8 @@ class Task:
     mistakes: tuple[str, ...]
     slip: Mapping[str, object]
     """The parameter that the careless solver misreads."""
+    files: Callable[[Inputs], tuple[Path, ...]] = lambda inputs: inputs.data or inputs.prices
+    """Which of the user's files are this task's. They reach `read` as its `data`."""
     defaults: ExecutionOptions = field(default_factory=ExecutionOptions)
 
     family: ClassVar[str] = "execution"

@@ -54,7 +54,7 @@ class ExecutionTrack(Track):
     def prepare(self, inputs: Inputs, jobs: Sequence[Job]) -> list[str]:
         seeds = range(max((job.seeds for job in jobs), default=0))
         self._missing = [seed for seed in seeds if not (self.recorded and self._instance(seed).exists())]
-        given = () if self.options.data == "simulated" else inputs.data or inputs.prices
+        given = () if self.options.data == "simulated" else self.task.files(inputs)
         if self.recorded is None:
             self.simulated = not given
         elif self.simulated and given:

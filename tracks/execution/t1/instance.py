@@ -7,6 +7,7 @@ import pandas as pd
 
 from finbench.core.errors import InputError
 from finbench.harness.trial import Json
+from finbench.tracks.execution.extracts import longest_stretches
 from finbench.tracks.inputs import Inputs
 from finbench.tracks.simulated.market import levels, market_returns, stock_returns
 
@@ -19,12 +20,8 @@ _FUNDS = ("SPY", "QQQ", "TLT")
 
 def read(inputs: Inputs) -> tuple[pd.DataFrame, tuple[str, ...]]:
     reading = inputs.read_prices(inputs.data)
-    prices = reading.table.dropna(subset="close")
-    prices = prices[~prices["ticker"].isin(_FUNDS)]
-    # Levels from files that do not overlap cannot be compared, so each stock keeps its longest stretch.
-    longest = prices.groupby(["ticker", "segment"], observed=True).size().sort_values().reset_index()
-    prices = prices.merge(longest.drop_duplicates("ticker", keep="last")[["ticker", "segment"]])
-    prices = prices[["date", "ticker", "close"]].assign(month=_month_numbers(prices["date"]))
+    prices = longest_stretches(reading.table[~reading.table["ticker"].isin(_FUNDS)])
+    prices = prices.assign(month=_month_numbers(prices["date"]))
     prices = prices[prices.groupby("ticker", observed=True)["month"].transform("nunique") >= FEWEST_MONTHS]
     busy = prices.groupby("month")["ticker"].nunique().loc[lambda count: count >= FEWEST_STOCKS]
     if len(busy) < FEWEST_MONTHS:

@@ -1,0 +1,118 @@
+"""The reference solution, and the known ways to get it wrong."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from finbench.graders.performance import max_drawdown
+from finbench.harness.trial import Json
+from finbench.tracks.execution.t3.expiries import monthly_expirations
+
+_STRIKE_TOLERANCE = 1e-6
+_GAP = pd.Timedelta(days=7)
+
+
+class Mistake(StrEnum):
+    SOLD_AT_MID = "calls sold at the mid"
+    MARKED_AT_ASK = "calls marked at the ask"
+    AT_THE_MONEY = "the strike is at the money"
+    NEAREST_STRIKE = "the nearest strike, even below the target"
+    FAR_EXPIRY = "the expiry is a month too far"
+    NO_TIME_VALUE = "a missing quote is marked at intrinsic value alone"
+    STALE_MARK = "a missing quote keeps the last mark"
+    NO_SETTLEMENT = "calls in the money expire worthless"
+    LATE_SETTLEMENT = "an expiry in a gap settles at the close after it"
+    GAP_DROPPED = "the return over a gap is dropped"
+
+
+@dataclass
+class Call:
+    expiration: pd.Timestamp
+    strike: float
+    price: float
+    quoted_marks: dict[pd.Timestamp, float]
+    last_mark: float = math.nan
+    time_value: float = math.nan
+
+    def intrinsic(self, close: float) -> float:
+        return max(close - self.strike, 0)
+
+    def mark(self, day: pd.Timestamp, close: float, mistake: str | None) -> float:
+        if day in self.quoted_marks:
+            self.last_mark = self.quoted_marks[day]
+            self.time_value = max(self.last_mark - self.intrinsic(close), 0)
+            return self.last_mark
+        if mistake == Mistake.STALE_MARK:
+            return self.last_mark
+        return self.intrinsic(close) + (0 if mistake == Mistake.NO_TIME_VALUE else self.time_value)
+
+
+class Board:
+    """The valid quotes of the monthly calls."""
+
+    def __init__(self, path: Path, parameters: Json, mistake: str | None) -> None:
+        rows = pd.read_csv(
+            path, dtype={"root": str}, keep_default_na=False, na_values=[""], parse_dates=["date", "expiration"]
+        )
+        self.expirations = monthly_expirations(rows["expiration"])
+        valid = (rows["ask"] > 0) & (rows["bid"] <= rows["ask"])
+        calls = rows[valid & (rows["root"] == parameters["root"]) & (rows["type"] == "call")]
+        self.calls = calls[["date", "expiration", "strike", "bid", "ask"]]
+        self.otm_pct = 0 if mistake == Mistake.AT_THE_MONEY else parameters["otm_pct"]
+        self.mistake = mistake
+
+    def sell(self, day: pd.Timestamp, close: float) -> Call | None:
+        later = self.expirations[self.expirations > day][int(self.mistake == Mistake.FAR_EXPIRY) :]
+        if later.empty:
+            return None
+        series = self.calls[self.calls["expiration"] == later[0]]
+        offered = series[(series["date"] == day) & (series["bid"] > 0)]
+        above = offered["strike"] - close * (1 + self.otm_pct / 100)
+        distance = above.abs() if self.mistake == Mistake.NEAREST_STRIKE else above[above >= -_STRIKE_TOLERANCE]
+        if distance.empty:
+            return None
+        sold = offered.loc[distance.idxmin()]
+        quotes = series[series["strike"] == sold["strike"]].set_index("date")
+        mids = (quotes["bid"] + quotes["ask"]) / 2
+        price = mids[day] if self.mistake == Mistake.SOLD_AT_MID else sold["bid"]
+        marks = quotes["ask"] if self.mistake == Mistake.MARKED_AT_ASK else mids
+        return Call(later[0], sold["strike"], price, marks.to_dict())
+
+
+def solve(data: Path, parameters: Json, mistake: str | None = None) -> dict[str, float]:
+    closes = pd.read_csv(data / "underlying.csv", parse_dates=["date"], index_col="date")["close"]
+    board = Board(data / "options.csv", parameters, mistake)
+    call: Call | None = None
+    units = 1 / closes.iloc[0]
+    wealth, premiums, slippages = [], [], []
+    exercised = carried = 0
+    for day, close in closes.items():
+        if call and day >= call.expiration:
+            payoff = call.intrinsic(close if mistake == Mistake.LATE_SETTLEMENT else closes.asof(call.expiration))
+            exercised += int(payoff > 0)
+            units *= 1 if mistake == Mistake.NO_SETTLEMENT else (close - payoff) / close
+            call = None
+        if call is None and (call := board.sell(day, close)):
+            units *= close / (close - call.price)
+            premiums.append(call.price / close)
+            slippages.append((call.quoted_marks[day] - call.price) / close)
+        carried += call is not None and day not in call.quoted_marks
+        wealth.append(units * (close - (call.mark(day, close, mistake) if call else 0)))
+
+    returns = np.divide(wealth, [1, *wealth[:-1]]) - 1
+    if mistake == Mistake.GAP_DROPPED:
+        returns = returns[~(closes.index.diff() > _GAP)]
+    return {
+        "calls_sold": len(premiums),
+        "calls_exercised": exercised,
+        "carried_marks": carried,
+        "premium_pct": 100 * math.fsum(premiums),
+        "slippage_bps": 1e4 * math.fsum(slippages),
+        "total_return_pct": 100 * float(np.prod(1 + returns) - 1),
+        "volatility_pct": 100 * math.sqrt(252) * float(returns[1:].std(ddof=1)),
+        "max_drawdown_pct": 100 * max_drawdown(returns),
+    }
