@@ -15,6 +15,7 @@ WITH calls AS (
     SELECT attempt.trial,
            count(*) AS attempts,
            count(*) FILTER (WHERE result.kind = 'reply') AS steps,
+           total(result.at - attempt.at) FILTER (WHERE result.kind = 'reply') AS reply_seconds,
            sum(result.input_tokens) AS input_tokens,
            sum(result.output_tokens) AS output_tokens,
            total(result.usd) AS known_usd,
@@ -32,7 +33,11 @@ _TRIALS = f"""{_CALLS}
 SELECT id AS trial, track, item, arm, model, seed, parent, coalesce(ending.key, :unfinished) AS outcome, ending.body,
        coalesce(attempts, 0) AS attempts, coalesce(steps, 0) AS steps, calls.input_tokens, calls.output_tokens,
        coalesce(known_usd, 0.0) AS known_usd, coalesce(bound_usd, 0.0) AS bound_usd,
-       coalesce(unmetered, 0) AS unmetered, coalesce(unbounded, 0) AS unbounded
+       coalesce(unmetered, 0) AS unmetered, coalesce(unbounded, 0) AS unbounded,
+       coalesce(reply_seconds, 0.0) + (
+           SELECT total(json_extract(command.body, '$.result.seconds')) FROM journal AS command
+           WHERE command.trial = number AND command.kind = 'command'
+       ) AS seconds
 FROM trials
 LEFT JOIN calls ON calls.trial = number
 LEFT JOIN journal AS ending
@@ -46,7 +51,8 @@ def trial_table(ledger: Ledger, track: str = "") -> pd.DataFrame:
     """One row for each planned trial: its latest outcome, its answer, and its tokens and dollars over all attempts.
 
     `cost_usd` is NaN where a reply came without a price or without usage. `cost_bound_usd` also counts the most
-    that failed and interrupted attempts can have cost, and is NaN for an unpriced model.
+    that failed and interrupted attempts can have cost, and is NaN for an unpriced model. `seconds` is the time
+    spent on replies and commands, without queues, retries and pauses.
     """
     table = pd.read_sql_query(_TRIALS, ledger.connection, params={"track": track, "unfinished": UNFINISHED})
     endings: list[Json] = [json.loads(body) if isinstance(body, str) else {} for body in table.pop("body")]

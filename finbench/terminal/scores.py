@@ -9,6 +9,7 @@ from finbench.graders.skill import Figures
 from finbench.runs.scoring import Scoreboard
 from finbench.terminal.output import dollars, figure, paragraph, percent, print_table, say
 from finbench.terminal.recall import print_recall
+from finbench.terminal.reliability import print_reliability
 from finbench.tracks.execution.scores import ExecutionRow
 from finbench.tracks.text.probe.finding import ProbeRow
 from finbench.tracks.text.scores import FLAGS, TextRow
@@ -62,20 +63,7 @@ def _print_text(rows: Sequence[TextRow]) -> None:
 
 
 def _print_execution(rows: Sequence[ExecutionRow]) -> None:
-    print_table(
-        ["model", "perfect", "strict", "loose", "graded", "cost"],
-        (
-            [
-                row.model,
-                f"{row.perfect} of {row.runs}",
-                percent(row.strict),
-                percent(row.loose),
-                f"{row.runs} of {row.planned}",
-                dollars(row.cost_usd),
-            ]
-            for row in rows
-        ),
-    )
+    print_reliability(rows)
     say()
     for row in rows:
         _print_notes(row, [f"{mistake} (×{count})" for mistake, count in row.mistakes.items()])

@@ -17,7 +17,7 @@ def print_transcript(transcript: Transcript) -> None:
     for entry in transcript.journal:
         _print_entry(entry)
     _heading(f"{trial['outcome']}, at a cost of {dollars(trial['cost_usd'])}")  # type: ignore[arg-type]
-    _print_truth(dict(transcript.truth))
+    print_truth(dict(transcript.truth))
 
 
 def _print_entry(entry: Json) -> None:
@@ -56,7 +56,7 @@ def _print_message(message: Message, heading: str) -> None:
         _quote(f"{call.name}: {command if isinstance(command, str) else call.arguments}")
 
 
-def _print_truth(truth: dict[str, Any]) -> None:
+def print_truth(truth: dict[str, Any]) -> None:
     for row in truth.get("outcomes", ()):
         realised = "" if row["outcome_bps"] is None else f", {row['outcome_bps']:+.1f} bps"
         say(f"{row['asset']} from {row['entry_date']} to {row['exit_date']}: {row['status']}{realised}")
