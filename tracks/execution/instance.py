@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,12 +14,22 @@ from finbench.core.hashing import seed_from
 from finbench.core.templates import Template
 from finbench.graders.bands import Band, Grade, grade
 from finbench.harness.sandbox import library_versions
+from finbench.tracks.execution.options import ExecutionOptions
 
 if TYPE_CHECKING:
     from finbench.tracks.execution.task import Task
 
 MOST_DRAWS = 20
+SPREADS_IN_BAND = 3
 CLOSING = Template(Path(__file__).with_name("closing.md"))
+
+
+@dataclass(frozen=True)
+class Solutions:
+    truth: dict[str, float]
+    mistakes: dict[str, dict[str, float]]
+    spreads: dict[str, float] = field(default_factory=dict)
+    """For each statistic that depends on a seed, its standard deviation over seeds."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +37,7 @@ class AnswerKey:
     bands: tuple[Band, ...]
     truth: dict[str, float]
     mistakes: dict[str, dict[str, float]]
-    """The answer that each known mistake leads to."""
+    """The answer that each known mistake leads to. It may leave out statistics that depend on a seed."""
 
     @classmethod
     def load(cls, path: Path) -> "AnswerKey":
@@ -44,36 +54,61 @@ class AnswerKey:
         """The known mistake that explains every number of a wrong answer."""
         if self.grade(answer).perfect:
             return None
-        return next((name for name, wrong in self.mistakes.items() if grade(answer, wrong, self.bands).perfect), None)
+        for name, wrong in self.mistakes.items():
+            if grade(answer, wrong, [band for band in self.bands if band.name in wrong]).perfect:
+                return name
+        return None
 
 
-def make_instance(task: "Task", source: Any, secret: str, number: int, folder: Path) -> None:
+def make_instance(
+    task: "Task", source: Any, secret: str, number: int, folder: Path, options: ExecutionOptions | None = None
+) -> None:
     """Write `task.md`, `data/` and `key.json` into `folder`, whole or not at all."""
     partial = folder.with_name(f".{folder.name}.partial")
-    for draw in range(MOST_DRAWS):
+    data = partial / "data"
+    try:
+        for draw in range(MOST_DRAWS):
+            shutil.rmtree(partial, ignore_errors=True)
+            data.mkdir(parents=True)
+            rng = np.random.default_rng(seed_from(secret, task.name, number, draw))
+            parameters = task.draw(rng, source, data, **(options or task.defaults).drawing)
+            solutions = task.solutions(data, parameters)
+            key = _answer_key(task, solutions, simulated=source is None)
+            if flaw := _flaw(key, solutions):
+                continue
+            sheet = task.sheet.render(**parameters, parameters=json.dumps(parameters), simulated=source is None)
+            wider = [band for band in key.bands if band.strict != Band.strict]
+            seeded = [band for band in key.bands if band.name in solutions.spreads]
+            closing = CLOSING.render(libraries=library_versions(), wider=wider, seeded=seeded)
+            (partial / "task.md").write_text(
+                f"# Task {task.name}: {task.title}\n\n{sheet}\n\n{closing}\n", encoding="utf-8"
+            )
+            write_json(partial / "key.json", asdict(key))
+            partial.rename(folder)
+            return
+    finally:
         shutil.rmtree(partial, ignore_errors=True)
-        data = partial / "data"
-        data.mkdir(parents=True)
-        parameters = task.draw(np.random.default_rng(seed_from(secret, task.name, number, draw)), source, data)
-        answers = {mistake: task.solve(data, parameters, mistake) for mistake in (None, *task.mistakes)}
-        if not np.isfinite([list(answer.values()) for answer in answers.values()]).all():
-            flaw = "its statistics are undefined"
-            continue
-        key = AnswerKey(task.bands, answers[None], {mistake: answers[mistake] for mistake in task.mistakes})
-        # An instance that a known mistake passes could not tell right from wrong.
-        if blunt := [mistake for mistake, wrong in key.mistakes.items() if key.grade(wrong).perfect]:
-            flaw = f"the mistake '{blunt[0]}' passes"
-            continue
-        sheet = task.sheet.render(**parameters, parameters=json.dumps(parameters), simulated=source is None)
-        wider = [band for band in task.bands if band.strict != Band.strict]
-        closing = CLOSING.render(libraries=library_versions(), wider=wider)
-        (partial / "task.md").write_text(
-            f"# Task {task.name}: {task.title}\n\n{sheet}\n\n{closing}\n", encoding="utf-8"
-        )
-        write_json(partial / "key.json", asdict(key))
-        partial.rename(folder)
-        return
-    shutil.rmtree(partial)
     raise InputError(
         f"{task.name}: no fair instance in {MOST_DRAWS} draws ({flaw}); give more data, or none to simulate"
     )
+
+
+def _answer_key(task: "Task", solutions: Solutions, *, simulated: bool) -> AnswerKey:
+    # Two digits, so that the sheet can state each band exactly.
+    floors = {name: float(f"{SPREADS_IN_BAND * spread:.2g}") for name, spread in solutions.spreads.items()}
+    bands = tuple(replace(band, floor=max(band.floor, floors.get(band.name, 0))) for band in task.bands)
+    idle = [
+        mistake
+        for mistake in task.data_dependent
+        if not simulated and solutions.mistakes[mistake].items() <= solutions.truth.items()
+    ]
+    return AnswerKey(bands, solutions.truth, {m: wrong for m, wrong in solutions.mistakes.items() if m not in idle})
+
+
+def _flaw(key: AnswerKey, solutions: Solutions) -> str | None:
+    answers = (key.truth, solutions.spreads, *key.mistakes.values())
+    if not np.isfinite([value for answer in answers for value in answer.values()]).all():
+        return "its statistics are undefined"
+    # An instance that a known mistake passes could not tell right from wrong.
+    blunt = (mistake for mistake, wrong in key.mistakes.items() if key.grade(key.truth | wrong).perfect)
+    return next((f"the mistake '{mistake}' passes" for mistake in blunt), None)

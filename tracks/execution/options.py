@@ -9,6 +9,8 @@ from finbench.harness.sandbox import Limits
 
 _DEFAULT = Limits()
 
+Scale = Literal["small", "medium", "large", "full"]
+
 
 class ExecutionOptions(Record):
     steps: Annotated[int, Field(ge=1, le=1000)] = 40
@@ -23,3 +25,23 @@ class ExecutionOptions(Record):
     @property
     def limits(self) -> Limits:
         return Limits(command_seconds=self.command_seconds, memory_mb=self.memory_mb, disk_mb=self.disk_mb)
+
+    @property
+    def drawing(self) -> dict[str, object]:
+        """The options that a task's `draw` takes, as keywords."""
+        return {}
+
+    def instance_number(self, seed: int) -> int:
+        return seed
+
+
+class ScaledOptions(ExecutionOptions):
+    scale: Scale = "small"
+
+    @property
+    def drawing(self) -> dict[str, object]:
+        return {"scale": self.scale}
+
+    def instance_number(self, seed: int) -> int:
+        """Instances that take minutes and gigabytes are shared by all seeds."""
+        return 0 if self.scale in ("large", "full") else seed

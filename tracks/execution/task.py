@@ -6,13 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
-import numpy as np
-
 from finbench.core.templates import Template
 from finbench.core.validation import Record
 from finbench.graders.bands import Band
 from finbench.harness.run_folder import TrackRecord
 from finbench.harness.trial import Json
+from finbench.tracks.execution.instance import Solutions
 from finbench.tracks.execution.options import ExecutionOptions
 from finbench.tracks.execution.track import ExecutionTrack
 from finbench.tracks.inputs import Inputs
@@ -27,8 +26,9 @@ class Task:
     bands: tuple[Band, ...]
     read: Callable[[Inputs], tuple[Any, tuple[str, ...]]]
     """Checks the user's files, and returns the source that instances are drawn from, with notes for the user."""
-    draw: Callable[[np.random.Generator, Any, Path], Json]
-    """Writes an instance's data into a folder, and returns its parameters. With no source it simulates."""
+    draw: Callable[..., Json]
+    """Given a generator, a source, a folder and the options' `drawing`, writes an instance's data into the folder and
+    returns its parameters. With no source it simulates."""
     solve: Callable[[Path, Json, str | None], dict[str, float]]
     """The reference solution, making the named mistake if there is one."""
     mistakes: tuple[str, ...]
@@ -37,6 +37,10 @@ class Task:
     files: Callable[[Inputs], tuple[Path, ...]] = lambda inputs: inputs.data or inputs.prices
     """Which of the user's files are this task's. They reach `read` as its `data`."""
     defaults: ExecutionOptions = field(default_factory=ExecutionOptions)
+    solve_all: Callable[[Path, Json], Solutions] | None = None
+    """For a task whose answers share costly work, or depend on a seed."""
+    data_dependent: tuple[str, ...] = ()
+    """Mistakes about a kind of mess that a user's files may not have. Where one changes nothing, it is left out."""
 
     family: ClassVar[str] = "execution"
     baselines: ClassVar[tuple[str, ...]] = ()
@@ -44,6 +48,12 @@ class Task:
     @cached_property
     def sheet(self) -> Template:
         return Template(self.folder / "sheet.md")
+
+    def solutions(self, data: Path, parameters: Json) -> Solutions:
+        if self.solve_all:
+            return self.solve_all(data, parameters)
+        wrong = {mistake: self.solve(data, parameters, mistake) for mistake in self.mistakes}
+        return Solutions(self.solve(data, parameters, None), wrong)
 
     def open(self, folder: Path, options: Record, recorded: TrackRecord | None) -> ExecutionTrack:
         assert isinstance(options, ExecutionOptions)

@@ -53,7 +53,8 @@ class ExecutionTrack(Track):
 
     def prepare(self, inputs: Inputs, jobs: Sequence[Job]) -> list[str]:
         seeds = range(max((job.seeds for job in jobs), default=0))
-        self._missing = [seed for seed in seeds if not (self.recorded and self._instance(seed).exists())]
+        numbers = sorted({self.options.instance_number(seed) for seed in seeds})
+        self._missing = [number for number in numbers if not (self.recorded and self._instance(number).exists())]
         given = () if self.options.data == "simulated" else self.task.files(inputs)
         if self.recorded is None:
             self.simulated = not given
@@ -80,14 +81,15 @@ class ExecutionTrack(Track):
             # Whatever an interrupted first attempt left may have come from other data.
             shutil.rmtree(self.folder, ignore_errors=True)
             write_text(secret, secrets.token_hex(16))
-        for seed in self._missing:
-            make_instance(self.task, self._source, secret.read_text(), seed, self._instance(seed))
+        for number in self._missing:
+            make_instance(self.task, self._source, secret.read_text(), number, self._instance(number), self.options)
 
     def plan(self, job: Job, ledger: Ledger) -> Iterator[Trial]:
         for seed in range(job.seeds):
+            number = self.options.instance_number(seed)
             # Only a dry run plans an instance that has not been made.
-            sheet = "" if seed in self._missing and not self._instance(seed).exists() else self._sheet(seed)
-            yield Trial(self.name, str(seed), self.arms[0], job.model, seed, digest(sheet))
+            sheet = "" if number in self._missing and not self._instance(number).exists() else self._sheet(number)
+            yield Trial(self.name, str(number), self.arms[0], job.model, seed, digest(sheet))
 
     async def play(self, trial: Trial, context: Context) -> Ending:
         names = [band.name for band in self.task.bands]
