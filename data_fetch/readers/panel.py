@@ -80,8 +80,7 @@ def _numbered(stocks: pd.Series) -> np.ndarray:
 
 
 def _tidy(table: Table) -> pd.DataFrame:
-    stocks = table.text("permno", required=True).str.upper().str.replace(r"^0*(\d+?)(?:\.0+)?$", r"\1", regex=True)
-    tidy: dict[str, object] = {"month": _months(table), "permno": stocks.array}
+    tidy: dict[str, object] = {"month": _months(table), "permno": _stocks(table)}
     if "ret" in table:
         tidy["ret"] = _excess_returns(table)
     elif "rf" in table:
@@ -99,6 +98,13 @@ def _tidy(table: Table) -> pd.DataFrame:
     if skipped:
         table.notes.append(f"not used as characteristics: {some(skipped, 8)}")
     return pd.DataFrame(tidy | table.places())
+
+
+def _stocks(table: Table) -> pd.Index:
+    """10001, 010001, 10001.0 and 10,001 are one stock."""
+    codes, names = pd.factorize(table.text("permno", required=True))
+    names = names.where(~names.str.fullmatch(r"\d{1,3}(?:\W\d{3})+"), names.str.replace(r"\W", "", regex=True))
+    return names.str.upper().str.replace(r"^0*(\d+?)(?:\.0+)?$", r"\1", regex=True).take(codes)
 
 
 def _months(table: Table) -> np.ndarray:

@@ -25,6 +25,11 @@ def test_months_and_returns_as_people_write_them(read, month, ret):
     assert table.to_dict("records") == [{"month": JANUARY, "permno": 10001, "ret": 0.05, "book_to_market": 0.7}]
 
 
+def test_a_stock_is_the_same_however_its_number_is_formatted(read):
+    rows = [f'"{permno}",2020-0{month},0.01' for month, permno in enumerate(["010001", "10001.0", "10,001"], 1)]
+    assert read("\n".join(["permno,date,ret", *rows])).table["permno"].tolist() == [10001] * 3
+
+
 def test_codes_are_missing_and_the_riskfree_rate_is_subtracted(read):
     table = read("permno,date,ret,rf\n1,2020-01,0.05,0.001\n2,2020-01,C,0.001\n3,2020-01,-99,0.001\n").table
     assert table["ret"].tolist() == pytest.approx([0.049, np.nan, np.nan], nan_ok=True)
