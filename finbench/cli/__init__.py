@@ -4,21 +4,24 @@ import io
 import os
 import sqlite3
 import sys
+from importlib import import_module
 from typing import Any, NoReturn
 
 import typer
 from typer.core import TyperGroup
 
 from finbench import __version__
-from finbench.cli import analyse, cutoff, demo, doctor, export, grade, models, run, score, show, tracks
+from finbench.cli import fetch
 from finbench.core.errors import FinbenchError
 from finbench.core.text import one_line, printable
 
+# Each name is a module of this package, and the function in it.
 _GROUPS = {
-    "Start": (demo.demo, tracks.tracks, models.models, doctor.doctor),
-    "Run": (run.run,),
-    "Results": (score.score, analyse.analyse, show.show, export.export),
-    "Tools": (grade.grade, cutoff.cutoff),
+    "Start": ("demo", "tracks", "models", "doctor"),
+    "Run": ("run",),
+    "Results": ("score", "analyse", "pnl", "route", "show", "export"),
+    "Data": ("fetch", "extract"),
+    "Tools": ("grade", "task", "check", "decay", "cutoff", "calibrate"),
 }
 
 
@@ -26,16 +29,18 @@ class _GroupedHelp(TyperGroup):
     """Typer's own groups need rich, whose import would double the time that --help takes."""
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        for group, functions in _GROUPS.items():
+        for group, names in _GROUPS.items():
             with formatter.section(group):
-                names = [function.__name__ for function in functions]
-                formatter.write_dl([(f"{name:8}", self.commands[name].get_short_help_str(68)) for name in names])
+                formatter.write_dl([(f"{name:9}", self.commands[name].get_short_help_str(67)) for name in names])
 
 
 app = typer.Typer(cls=_GroupedHelp, rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False)
-for _functions in _GROUPS.values():
-    for _function in _functions:
-        app.command()(_function)
+for _names in _GROUPS.values():
+    for _name in _names:
+        if _name == "fetch":
+            app.add_typer(fetch.jobs, name=_name, callback=fetch.fetch, invoke_without_command=True)
+        else:
+            app.command()(getattr(import_module(f"{__name__}.{_name}"), _name))
 
 
 @app.callback(invoke_without_command=True)

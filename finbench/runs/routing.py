@@ -17,6 +17,7 @@ from finbench.harness.models.card import ModelCard
 from finbench.harness.run_folder import RunFolder
 from finbench.harness.trial import OWN_OUTCOMES
 from finbench.runs.scoring import Played, merged_tracks
+from finbench.tracks.execution.instance import AnswerKey
 from finbench.tracks.execution.routing import Solver, cascade, solvers
 from finbench.tracks.execution.scores import score_episodes
 from finbench.tracks.execution.track import ExecutionTrack
@@ -90,7 +91,8 @@ def _conditions(track: ExecutionTrack) -> str:
 
 
 def _route_execution(pool: Sequence[Played], standard: Standard, line_up: Sequence[str]) -> Route:
-    keys, parts = {}, []
+    keys: dict[str, AnswerKey] = {}
+    parts = []
     cards: dict[str, ModelCard] = {}
     for played in pool:
         assert isinstance(played.track, ExecutionTrack)

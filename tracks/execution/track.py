@@ -54,7 +54,7 @@ class ExecutionTrack(Track):
     def prepare(self, inputs: Inputs, jobs: Sequence[Job]) -> list[str]:
         seeds = range(max((job.seeds for job in jobs), default=0))
         numbers = sorted({self.options.instance_number(seed) for seed in seeds})
-        self._missing = [number for number in numbers if not (self.recorded and self._instance(number).exists())]
+        self._missing = [number for number in numbers if not (self.recorded and self.instance_folder(number).exists())]
         given = () if self.options.data == "simulated" else self.task.files(inputs)
         if self.recorded is None:
             self.simulated = not given
@@ -82,18 +82,20 @@ class ExecutionTrack(Track):
             shutil.rmtree(self.folder, ignore_errors=True)
             write_text(secret, secrets.token_hex(16))
         for number in self._missing:
-            make_instance(self.task, self._source, secret.read_text(), number, self._instance(number), self.options)
+            make_instance(
+                self.task, self._source, secret.read_text(), number, self.instance_folder(number), self.options
+            )
 
     def plan(self, job: Job, ledger: Ledger) -> Iterator[Trial]:
         for seed in range(job.seeds):
             number = self.options.instance_number(seed)
             # Only a dry run plans an instance that has not been made.
-            sheet = "" if number in self._missing and not self._instance(number).exists() else self._sheet(number)
+            sheet = "" if number in self._missing and not self.instance_folder(number).exists() else self._sheet(number)
             yield Trial(self.name, str(number), self.arms[0], job.model, seed, digest(sheet))
 
     async def play(self, trial: Trial, context: Context) -> Ending:
         names = [band.name for band in self.task.bands]
-        data = self._instance(trial.item) / "data"
+        data = self.instance_folder(trial.item) / "data"
         return await agent.solve(context, self._sheet(trial.item), names, data, self.options.limits, self.options.steps)
 
     def estimate(self, trial: Trial, card: ModelCard) -> Estimate:
@@ -106,20 +108,20 @@ class ExecutionTrack(Track):
         return Estimate(steps, typical, steps * _STEP_OUTPUT_TOKENS, self.options.steps, most)
 
     def score(self, trials: pd.DataFrame, cards: Mapping[str, ModelCard]) -> list[ExecutionRow]:
-        keys = {item: self._key(item) for item in trials["item"].unique()}
+        keys = {item: self.answer_key(item) for item in trials["item"].unique()}
         return score_episodes(self.name, trials, keys, cards, simulated=self.simulated)
 
     def explain(self, trial: pd.Series) -> Mapping[str, object]:
         if trial["answer"] is None:
             return {}
-        key = self._key(trial["item"])
+        key = self.answer_key(trial["item"])
         return {"marks": key.grade(trial["answer"]).marks, "mistake": key.mistake_in(trial["answer"])}
 
-    def _instance(self, number: int | str) -> Path:
+    def instance_folder(self, number: int | str) -> Path:
         return self.folder / "instances" / str(number)
 
     def _sheet(self, number: int | str) -> str:
-        return (self._instance(number) / "task.md").read_text(encoding="utf-8")
+        return (self.instance_folder(number) / "task.md").read_text(encoding="utf-8")
 
-    def _key(self, number: str) -> AnswerKey:
-        return AnswerKey.load(self._instance(number) / "key.json")
+    def answer_key(self, number: str) -> AnswerKey:
+        return AnswerKey.load(self.instance_folder(number) / "key.json")
