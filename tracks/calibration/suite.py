@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 
 from finbench.tracks.calibration.checks import Check
 from finbench.tracks.calibration.error_rates import error_rates
+from finbench.tracks.calibration.probe import planted_cutoffs
 from finbench.tracks.calibration.vices import bull, memoriser
 
-SIMULATIONS: tuple[Callable[[int, int], Iterable[Check]], ...] = (error_rates, memoriser, bull)
+SIMULATIONS: tuple[Callable[[int, int], Iterable[Check]], ...] = (error_rates, memoriser, bull, planted_cutoffs)
 """Each takes the number of worlds and a seed."""

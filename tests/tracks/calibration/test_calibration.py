@@ -24,6 +24,7 @@ def test_no_promise_is_broken_where_the_textbook_test_fails(finbench):
     assert found["b2, sectors", "flagged as short"]["rate"] == 1
     assert found["memoriser", "flagged for recall"]["rate"] == found["bull", "long bias over 25%"]["rate"] == 1
     assert max(found[name, "skill verdict"]["rate"] for name in ("memoriser", "bull")) <= 0.07
+    assert found["cutoff probe", "within 2 months"]["rate"] >= 0.9
 
 
 def test_a_grader_with_narrow_intervals_fails_the_command(finbench, monkeypatch):
