@@ -38,7 +38,7 @@ def parse_dates(table: Table, name: str) -> Times:
 
 def parse_instants(table: Table, name: str, zone: str = "UTC") -> pd.DatetimeIndex:
     """Exact times in UTC, such as the starts of bars. A time without an offset is in `zone`."""
-    stamps = parse_stamps(table, name)
+    stamps = parse_stamps(table, name, _with_time_of_day(table, name))
     return pd.DatetimeIndex(np.where(np.isnat(stamps.utc), in_utc(stamps.clock, zone), stamps.utc), tz="UTC")
 
 
