@@ -39,6 +39,10 @@ class MarketClock:
         """The first session whose close (or open) is strictly after each event was public."""
         return np.searchsorted(self._bells[rule], self._public_at(events), side="right")
 
+    def bells(self, sessions: np.ndarray, rule: EntryRule = "close") -> pd.DatetimeIndex:
+        """When each of these sessions closes (or opens)."""
+        return pd.DatetimeIndex(self._bells[rule][sessions], tz="UTC")
+
     def last_close_before(self, events: pd.DataFrame) -> np.ndarray:
         """The last session that had closed strictly before each event was public, or -1."""
         return np.searchsorted(self._bells["close"], self._public_at(events), side="left") - 1

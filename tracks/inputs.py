@@ -17,6 +17,8 @@ class Inputs:
     columns: Mapping[str, str] = field(default_factory=dict)
     price_readings: dict[tuple[Path, ...], Reading] = field(default_factory=dict)
     """Shared between the tracks of one command, so that a large price file is read once."""
+    fresh: frozenset[str] | None = None
+    """For a lock: take only these events. Their windows have not opened, so they can do without prices."""
 
     def read_prices(self, paths: tuple[Path, ...]) -> Reading:
         if paths not in self.price_readings:

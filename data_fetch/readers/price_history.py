@@ -43,6 +43,13 @@ def join_prices(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
     return price_table([*histories_of(first), *histories_of(second)])[0]
 
 
+def no_prices() -> pd.DataFrame:
+    """A table like those of `read_prices`, with no rows."""
+    kinds = {"date": "datetime64[us]", "ticker": "str", **dict.fromkeys(_ARRAYS[1:], "float64")}
+    kinds |= {"segment": "int64", "covered_until": "datetime64[us]"}
+    return pd.DataFrame(columns=list(kinds)).astype(kinds)
+
+
 def price_table(histories: Iterable[History]) -> tuple[pd.DataFrame, list[Disagreement]]:
     """The long table of all `histories`, of which earlier ones win."""
     by_ticker: dict[str, list[History]] = {}

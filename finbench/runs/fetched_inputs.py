@@ -6,7 +6,7 @@ same thing is being asked again, and then nothing is fetched.
 
 import re
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
@@ -31,9 +31,9 @@ from finbench.runs.request import RunRequest, inputs_by_track
 from finbench.tracks.inputs import Inputs
 from finbench.tracks.text.track import TextTrack
 
-_JOBS = {"b3": "mdna", "b4": "releases", "b5": "holdings", "b7": "fomc"}
-_TAKERS = {"tickers": ("b3", "b4"), "funds": ("b5",), "since": tuple(_JOBS), "until": tuple(_JOBS)}
-_TRAILING_HISTORY = timedelta(days=400)  # a beta takes 252 sessions
+JOBS = {"b3": "mdna", "b4": "releases", "b5": "holdings", "b7": "fomc"}
+TAKERS = {"tickers": ("b3", "b4"), "funds": ("b5",), "since": tuple(JOBS), "until": tuple(JOBS)}
+TRAILING_HISTORY = timedelta(days=400)  # a beta takes 252 sessions
 _FETCHED_PRICES = re.compile(r"prices-[0-9a-f]{12}(?:-partial)?\.parquet")
 
 
@@ -47,16 +47,16 @@ def with_fetched_files(
     inputs = inputs_by_track(request, list(plan.tracks))
     tracks = [track for track in plan.tracks.values() if isinstance(track, TextTrack) and not track.simulated]
     textless = {track.name for track in tracks if not (inputs[track.name].events or inputs[track.name].data)}
-    flags = [flag for flag in _TAKERS if getattr(wanted, flag)]
+    flags = [flag for flag in TAKERS if getattr(wanted, flag)]
     for flag in flags:
-        if not textless.intersection(_TAKERS[flag]):
+        if not textless.intersection(TAKERS[flag]):
             raise InputError(
-                f"--{flag} says what to fetch, and is only for {' or '.join(_TAKERS[flag])} with no --events"
+                f"--{flag} says what to fetch, and is only for {' or '.join(TAKERS[flag])} with no --events"
             )
     for track in tracks:
         given = inputs[track.name]
-        asked = not track.recorded or any(track.name in _TAKERS[flag] for flag in flags)
-        fetches_events = track.name in textless and track.name in _JOBS and asked
+        asked = not track.recorded or any(track.name in TAKERS[flag] for flag in flags)
+        fetches_events = track.name in textless and track.name in JOBS and asked
         if fetches_events or (track.name not in textless and not given.prices):
             supplier = _Supplier(track, given, wanted, request.settings.services(), watcher, conclude)
             events, prices = supplier.supply(fetches_events)
@@ -84,16 +84,18 @@ class _Supplier:
             return [], []  # the reader will say so
         key = digest(self.track.name, self._asked() if fetches_events else [file_sha256(path) for path in paths])[:12]
         held = [Path(file.path).name for file in self.track.recorded.inputs] if self.track.recorded else []
-        needed = ([_JOBS[self.track.name]] if fetches_events else []) + ([] if self.given.prices else ["prices"])
+        needed = ([JOBS[self.track.name]] if fetches_events else []) + ([] if self.given.prices else ["prices"])
         if all(f"{name}-{key}.parquet" in held for name in needed):
             return [], []
         if held and not fetches_events and not any(map(_FETCHED_PRICES.fullmatch, held)):
             return [], []  # the run has the user's own prices
         try:
-            events = [self._fetch(_JOBS[self.track.name], key, self._events)] if fetches_events else []
+            work = events_work(self.track, self.wanted) if fetches_events else None
+            events = [self._fetch(JOBS[self.track.name], key, work)] if work else []
             if self.given.prices:
                 return events, []
-            return events, [self._fetch("prices", key, self._prices_for(tuple(events) or paths, fetches_events))]
+            work = prices_work(self.track, tuple(events) or paths, {} if fetches_events else self.given.columns)
+            return events, [self._fetch("prices", key, work)]
         except (Stopped, Failed) as error:
             if not any(key in name for name in held):
                 raise
@@ -102,8 +104,8 @@ class _Supplier:
 
     def _asked(self) -> list[object]:
         name, wanted = self.track.name, self.wanted
-        tickers = sorted(wanted.tickers_for(_JOBS[name])) if name in _TAKERS["tickers"] else []
-        funds = sorted((fund.name, fund.ciks) for fund in wanted.chosen_funds()) if name in _TAKERS["funds"] else []
+        tickers = sorted(wanted.tickers_for(JOBS[name])) if name in TAKERS["tickers"] else []
+        funds = sorted((fund.name, fund.ciks) for fund in wanted.chosen_funds()) if name in TAKERS["funds"] else []
         return [tickers, funds, wanted.since, wanted.until]
 
     def _fetch(self, name: str, key: str, work: Work) -> Path:
@@ -122,27 +124,33 @@ class _Supplier:
             raise fault(f"{self.track.name}: the fetch of {name} kept nothing; ask for more, or {instead}")
         return fetched.file
 
-    def _events(self, job: Job) -> pd.DataFrame:
-        name = _JOBS[self.track.name]
-        window = self.wanted.window_for(name)
-        if name == "releases":
-            return fetch_releases(job, self.wanted.tickers_for(name), window, results_only=True)
-        if name == "mdna":
-            return fetch_mdna(job, self.wanted.tickers_for(name), window)
-        return fetch_fomc(job, window) if name == "fomc" else fetch_holdings(job, self.wanted.chosen_funds(), window)
 
-    def _prices_for(self, paths: tuple[Path, ...], were_fetched: bool) -> Work:
-        definition, options = self.track.definition, self.track.options
-        columns = {} if were_fetched else self.given.columns
-        if _JOBS.get(self.track.name) == "holdings":
-            # Every stock held, since only prices tell a split from a purchase.
-            rows = read_holdings(paths, columns).table
-            named = rows.ticker[(rows.put_call == "") & (rows.sh_prn_type == "SH") & (rows.ticker != "")]
-        else:
-            own = options.benchmark if definition.adjustment == "none" else None
-            rows = read_events(paths, columns, default_ticker=own).table
-            named = [] if own else rows.ticker
-        tickers = list(dict.fromkeys([options.benchmark, *definition.other_assets, *sorted(set(named))]))
-        first, last = rows.published_at.min().date(), rows.published_at.max().date()
-        window = Window(first - _TRAILING_HISTORY, last + timedelta(days=2 * options.horizon + 14))
-        return lambda job: fetch_prices(job, tickers, window)
+def events_work(track: TextTrack, wanted: Wanted) -> Work:
+    name = JOBS[track.name]
+
+    def work(job: Job) -> pd.DataFrame:
+        window = wanted.window_for(name)
+        if name == "releases":
+            return fetch_releases(job, wanted.tickers_for(name), window, results_only=True)
+        if name == "mdna":
+            return fetch_mdna(job, wanted.tickers_for(name), window)
+        return fetch_fomc(job, window) if name == "fomc" else fetch_holdings(job, wanted.chosen_funds(), window)
+
+    return work
+
+
+def prices_work(track: TextTrack, paths: tuple[Path, ...], columns: Mapping[str, str]) -> Work:
+    """For the events in `paths`."""
+    definition, options = track.definition, track.options
+    if JOBS.get(track.name) == "holdings":
+        # Every stock held, since only prices tell a split from a purchase.
+        rows = read_holdings(paths, columns).table
+        named = rows.ticker[(rows.put_call == "") & (rows.sh_prn_type == "SH") & (rows.ticker != "")]
+    else:
+        own = options.benchmark if definition.adjustment == "none" else None
+        rows = read_events(paths, columns, default_ticker=own).table
+        named = [] if own else rows.ticker
+    tickers = list(dict.fromkeys([options.benchmark, *definition.other_assets, *sorted(set(named))]))
+    first, last = rows.published_at.min().date(), rows.published_at.max().date()
+    window = Window(first - TRAILING_HISTORY, last + timedelta(days=2 * options.horizon + 14))
+    return lambda job: fetch_prices(job, tickers, window)

@@ -1,7 +1,7 @@
 """Checking a request against the run folder and reading its inputs, before anything is written or spent."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from finbench.core.errors import InputError
@@ -24,10 +24,13 @@ class Plan:
     cards: dict[str, ModelCard]
     jobs: list[Job]
     max_cost_usd: float | None
+    fresh: Mapping[str, frozenset[str]] | None = None
 
     def trials(self, ledger: Ledger) -> Iterator[Trial]:
         for job in self.jobs:
-            yield from self.tracks[job.track].plan(job, ledger)
+            for trial in self.tracks[job.track].plan(job, ledger):
+                if self.fresh is None or trial.item in self.fresh[trial.model]:
+                    yield trial
 
 
 def make_plan(request: RunRequest, run: RunFolder) -> Plan:
@@ -47,7 +50,7 @@ def make_plan(request: RunRequest, run: RunFolder) -> Plan:
     for card in cards.values():
         if cap_usd is not None and card.price is None:
             raise InputError(f"--max-cost needs a price for {card.name}: give --token-price IN,CACHED,OUT")
-    return Plan(run, manifest, tracks, cards, jobs, cap_usd)
+    return Plan(run, manifest, tracks, cards, jobs, cap_usd, request.fresh)
 
 
 def read_inputs(request: RunRequest, plan: Plan) -> list[str]:

@@ -30,6 +30,8 @@ class RunRequest:
     seeds: int | None = None
     limit: int | None = None
     max_cost_usd: float | None = None
+    fresh: Mapping[str, frozenset[str]] | None = None
+    """For a lock: the only events that each model is to be asked about."""
 
 
 def inputs_by_track(request: RunRequest, tracks: Sequence[str]) -> dict[str, Inputs]:
@@ -55,6 +57,7 @@ def inputs_by_track(request: RunRequest, tracks: Sequence[str]) -> dict[str, Inp
             paths(request.data, track),
             request.columns,
             readings,
+            None if request.fresh is None else frozenset().union(*request.fresh.values()),
         )
         for track in tracks
     }

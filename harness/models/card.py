@@ -102,6 +102,11 @@ class ModelCard(ModelSettings):
         return self.cutoff or self.released
 
     @property
+    def remembers(self) -> bool:
+        """Whether its training may have covered an outcome."""
+        return self.kind == "model" or self.knows_until is not None
+
+    @property
     def on_loopback(self) -> bool:
         host = urlsplit(self.base_url or "").hostname or ""
         try:

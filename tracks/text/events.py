@@ -52,6 +52,8 @@ def extend(
     assert old is not None
     window = Window(options.horizon, options.benchmark, definition.adjustment, options.entry)
     own = measure_outcomes(old, market, window)
+    if prices.empty:  # a lock's run, made before any window opens
+        own["status"] = str(Status.PENDING)
     # An event that has been frozen may have been paid for, so it stays whatever later prices say of it.
     keep = own["status"].isin(KEPT) | old.index.isin(frozen.events.index if frozen else [])
     excluded = Counter(own.loc[~keep, "status"])

@@ -174,5 +174,4 @@ def ranked(rows: list[TextRow]) -> list[TextRow]:
 
 
 def entrant_of(card: ModelCard) -> Entrant:
-    remembers = card.kind == "model" or card.knows_until is not None
-    return Entrant(card.name, remembers, card.knows_until, card.kind == "baseline", card.cutoff, card.released)
+    return Entrant(card.name, card.remembers, card.knows_until, card.kind == "baseline", card.cutoff, card.released)

@@ -12,6 +12,7 @@ from finbench.core.errors import InputError
 from finbench.core.hashing import digest
 from finbench.core.text import counted
 from finbench.data_fetch.readers import join_prices, require_ticker
+from finbench.data_fetch.readers.price_history import no_prices
 from finbench.graders.outcomes import Status
 from finbench.harness.context import Context
 from finbench.harness.ledger import Ledger
@@ -80,7 +81,8 @@ class TextTrack(Track):
         if found and found.events.empty:
             raise InputError(f"{self.name}: the files give no events{''.join(f'; {r}' for r in _listed(excluded))}")
         if prices is not None:
-            require_ticker(prices, self.options.benchmark, "benchmark")
+            if inputs.fresh is None or len(prices):
+                require_ticker(prices, self.options.benchmark, "benchmark")
             events = describe_events(found.events, self.definition, self.options) if found else None
             self._extended, unpriced = extend(before, events, prices, self.definition, self.options)
             self.frozen = self._extended
@@ -132,6 +134,9 @@ class TextTrack(Track):
 
     def score(self, trials: pd.DataFrame, cards: Mapping[str, ModelCard]) -> list[TextRow]:
         return score_run(self, trials, cards)
+
+    def prompt(self, event: str, arm: str) -> str:
+        return self._request(Trial(self.name, event, arm, "", 0, "")).messages[0]["content"]
 
     def explain(self, trial: pd.Series) -> Mapping[str, object]:
         rows = self.event_table(trial.to_frame().T).drop(columns=["track", "id"]).astype(object)
@@ -185,14 +190,14 @@ class TextTrack(Track):
 
     def _read(self, inputs: Inputs, before: Frozen | None) -> tuple[Found | None, pd.DataFrame | None, list[str]]:
         paths = inputs.events or inputs.data
-        if before is None and not (paths and inputs.prices):
+        if before is None and not (paths and (inputs.prices or inputs.fresh)):
             raise InputError(
                 f"{self.name} needs --events FILE ({self.definition.columns}) and --prices FILE (date, ticker,"
                 f" adj_close, with {self.options.benchmark}); to try it without, add --set data=simulated"
             )
         if not (paths or inputs.prices):
             return None, None, []
-        prices = before.prices if before else None
+        prices = before.prices if before else no_prices()
         notes: list[str] = []
         if inputs.prices:
             reading = inputs.read_prices(inputs.prices)
@@ -206,6 +211,8 @@ class TextTrack(Track):
             return None, prices, notes
         ticker = self.options.benchmark if self.definition.adjustment == "none" else None
         found = self.definition.source(paths, inputs.columns, prices, ticker)
+        if inputs.fresh is not None:
+            found = replace(found, events=found.events[found.events["id"].isin(inputs.fresh)])
         self._remember(describe_files("events", paths))
         return found, prices, [*found.notes, *notes]
 

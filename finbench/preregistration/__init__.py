@@ -1,0 +1,1 @@
+"""Predictions that are committed before their outcomes exist: lock, verify, settle."""
