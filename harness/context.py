@@ -5,15 +5,18 @@ as if it always ran from start to finish.
 """
 
 import asyncio
+import json
+import math
 from collections import defaultdict, deque
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from finbench.core.hashing import digest
 from finbench.harness.calls import Caller, reply_from_json
 from finbench.harness.ledger import Entry, Kind, Ledger
+from finbench.harness.models.card import ModelCard
 from finbench.harness.models.chat import Reply, Request
 from finbench.harness.sandbox import (
     Backend,
@@ -26,6 +29,7 @@ from finbench.harness.sandbox import (
     snapshot_scratch,
 )
 from finbench.harness.trial import Json, Trial
+from finbench.harness.used import Used, used_until
 
 Shell = Callable[[str], Awaitable[CommandResult]]
 
@@ -48,25 +52,44 @@ class Context:
         self._bench = bench
         self._ledger = bench.ledger
         self._used_scratch = False
+        self._in_command = False
+        self.position: float = 0
+        """How far the journal has been replayed. It is infinite after a step that was not replayed."""
+        self.rebuilding = False
+        """Whether old commands are running again only to restore a lost scratch folder."""
         self._parent = None if trial.parent is None else self._ledger.entry(trial.parent).body
         self._recorded: dict[tuple[Kind, str], deque[Entry]] = defaultdict(deque)
         for entry in self._ledger.entries(trial.id):
             self._recorded[entry.kind, entry.key].append(entry)
 
+    @property
+    def card(self) -> ModelCard:
+        return self._caller.model.card
+
+    def used(self) -> Used:
+        """What this trial has used up to the present step: the same when that step is replayed."""
+        return used_until(self._ledger, self.trial.id, self.position)
+
     async def ask(self, request: Request) -> Reply:
         key = digest(request.messages, request.tools, request.schema)
         if recorded := self._replay(Kind.REPLY, key):
             return reply_from_json(recorded.body)
+        self.position = math.inf
         return await self._caller.call(self.trial, replace(request, replicate=self.trial.seed), key)
 
     @asynccontextmanager
     async def shell(
-        self, data: Path, limits: Limits, service: Callable[[Json], Awaitable[Json]] | None = None
+        self,
+        data: Path,
+        limits: Limits,
+        service: Callable[[Json], Awaitable[Json]] | None = None,
+        programs: Mapping[str, str] | None = None,
     ) -> AsyncIterator[Shell]:
         """Yield a function that runs a command in this trial's sandbox, which opens only if one has to run."""
         self._used_scratch = True
         sandbox: Sandbox | None = None
         replayed: list[str] = []
+        workspace = Workspace(data, self._scratch, limits, service, programs or {})
 
         async def run(command: str) -> CommandResult:
             nonlocal sandbox
@@ -74,14 +97,37 @@ class Context:
             if recorded := self._replay(Kind.COMMAND, key):
                 replayed.append(command)
                 return CommandResult(**recorded.body["result"])
+            self.position = math.inf
             async with self._bench.command_slots:
-                sandbox = sandbox or await self._open(stack, Workspace(data, self._scratch, limits, service), replayed)
-                result = await sandbox.run(command)
+                self._in_command = True
+                try:
+                    sandbox = sandbox or await self._open(stack, workspace, replayed)
+                    result = await sandbox.run(command)
+                finally:
+                    self._in_command = False
             self._ledger.append(self.trial, Kind.COMMAND, key, {"command": command, "result": asdict(result)})
             return result
 
         async with AsyncExitStack() as stack:
             yield run
+
+    async def isolated(self, workspace: Workspace, command: str) -> CommandResult:
+        """Run one command in a sandbox of its own. It is neither journalled nor replayed: see `once`."""
+        # A host service works in the turn of the command that waits for it.
+        async with nullcontext() if self._in_command else self._bench.command_slots:
+            return await self._backend.run_once(workspace, command)
+
+    async def once(self, name: str, work: Callable[[], Awaitable[Json]]) -> Json:
+        """The result of `work`, which is journalled under `name` and not worked out again."""
+        if recorded := self._replay(Kind.NOTE, name):
+            return recorded.body
+        note = json.loads(json.dumps(await work()))
+        self._ledger.append(self.trial, Kind.NOTE, name, note)
+        return note
+
+    def recorded_experiments(self) -> list[Entry]:
+        """Those that earlier sittings of this trial journalled."""
+        return [entry for entry in self._ledger.entries(self.trial.id) if entry.kind is Kind.EXPERIMENT]
 
     def log_experiment(self, experiment: Json) -> None:
         key = digest(experiment)
@@ -108,6 +154,12 @@ class Context:
             await asyncio.to_thread(remove_scratch, self._scratch)
 
     @property
+    def _backend(self) -> Backend:
+        if self._bench.backend is None:
+            raise SandboxError("this track runs commands, and no sandbox was chosen")
+        return self._bench.backend
+
+    @property
     def _scratch(self) -> Path:
         return self._bench.folder / "scratch" / self.trial.id
 
@@ -116,17 +168,21 @@ class Context:
 
     def _replay(self, kind: Kind, key: str) -> Entry | None:
         entries = self._recorded.get((kind, key))
-        return entries.popleft() if entries else None
+        if not entries:
+            return None
+        self.position = max(self.position, entries[0].position)
+        return entries.popleft()
 
     async def _open(self, stack: AsyncExitStack, workspace: Workspace, replayed: list[str]) -> Sandbox:
-        if self._bench.backend is None:
-            raise SandboxError("this track runs commands, and no sandbox was chosen")
+        backend = self._backend
         lost = not self._scratch.exists()
         await asyncio.to_thread(self._make_scratch)
-        sandbox = await stack.enter_async_context(self._bench.backend.open(workspace))
+        sandbox = await stack.enter_async_context(backend.open(workspace))
         # The model remembers files that a copied or cleaned run folder no longer has: make them again.
+        self.rebuilding = True
         for command in replayed if lost else ():
             await sandbox.run(command)
+        self.rebuilding = False
         return sandbox
 
     def _make_scratch(self) -> None:

@@ -39,6 +39,8 @@ class Kind(StrEnum):
     """A reply or a fault settles an attempt. Its `usd` is the cost, or null when that is unknown."""
     COMMAND = "command"
     EXPERIMENT = "experiment"
+    NOTE = "note"
+    """A value that a trial worked out once, and must find unchanged when it resumes."""
     CHECKPOINT = "checkpoint"
     OUTCOME = "outcome"
 

@@ -41,7 +41,7 @@ def _jobs_of(track: Track, request: RunRequest, manifest: Manifest) -> list[Job]
     definition = registry.find(track.name)
     earlier = {job.model: job for job in manifest.jobs if job.track == track.name}
     named = request.models or list(earlier) or list(manifest.models)
-    models = [name for name in named if name not in PLAYERS or PLAYERS[name].plays(definition.family)]
+    models = [name for name in named if name not in PLAYERS or PLAYERS[name].plays(definition.family, track.name)]
     if not models:
         raise InputError(f"{track.name} has no model to play it: give --model (see `finbench models`)")
     asked = {

@@ -100,7 +100,7 @@ def score_runs(runs: Sequence[RunFolder]) -> list[Scoreboard]:
 
 
 def scores_json(boards: Sequence[Scoreboard]) -> dict[str, list[Any]]:
-    families: dict[str, list[Any]] = {"text": [], "execution": []}
+    families: dict[str, list[Any]] = {"text": [], "execution": [], "research": []}
     for board in boards:
         runs = [str(path) for path in board.runs]
         families.setdefault(board.family, []).extend(as_json(row) | {"folders": runs} for row in board.rows)

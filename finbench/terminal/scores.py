@@ -20,7 +20,7 @@ def print_scores(boards: Sequence[Scoreboard]) -> None:
     for board in boards:
         source = f" ({', '.join(map(str, board.runs))})" if several_runs else ""
         say(f"{board.track}  {board.title}{source}{'  [simulated data]' if board.simulated else ''}", "bold")
-        _PRINTERS[board.family](board.rows)
+        _PRINTERS[board.track if board.track in _PRINTERS else board.family](board.rows)
         say()
     if any(board.family == "text" for board in boards):
         paragraph("± is a 95% interval. Skill needs IC, ΔIC and beta-neutral IC all above zero.", "dim")
@@ -110,3 +110,4 @@ _PRINTERS: dict[str, Callable[[Sequence[Any]], None]] = {
     "execution": _print_execution,
     "cutoff": _print_probe,
 }
+"""By family, or by track where the tracks of a family have rows of their own."""

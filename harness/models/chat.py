@@ -86,6 +86,12 @@ def message_text(message: Message) -> str:
     return content if isinstance(content, str) else ""
 
 
+def tool_call(tool: str, arguments: Json) -> Message:
+    """A scripted model's turn."""
+    call = {"id": f"call_{tool}", "type": "function", "function": {"name": tool, "arguments": json.dumps(arguments)}}
+    return {"role": "assistant", "content": None, "tool_calls": [call]}
+
+
 class Remedy(StrEnum):
     RETRY = "retry"
     ADAPT = "adapt"

@@ -41,6 +41,10 @@ class Backend(ABC):
     def open(self, workspace: Workspace) -> "Sandbox":
         return Sandbox(self, workspace)
 
+    async def run_once(self, workspace: Workspace, command: str) -> CommandResult:
+        async with self.open(workspace) as sandbox:
+            return await sandbox.run(command)
+
 
 class Sandbox:
     """One episode. Each command gets a fresh shell; only the scratch folder lasts from one to the next."""
@@ -96,6 +100,11 @@ class Sandbox:
         short = len(os.fsencode(os.path.realpath(tempfile.gettempdir()))) <= _LONGEST_TEMPORARY_PATH
         self._kit = Path(tempfile.mkdtemp(prefix="finbench-", dir=None if short else "/tmp")).resolve()
         launch = self._backend.launch(replace(self._workspace, data=data, scratch=scratch), self._kit)
+        for name, script in self._workspace.programs.items():
+            program = self._kit / "bin" / name
+            program.parent.mkdir(exist_ok=True)
+            program.write_text(script, encoding="utf-8")
+            program.chmod(0o755)
         orders = {"scratch": str(scratch), "launch": asdict(launch), "limits": asdict(self._workspace.limits)}
         return self._kit, json.dumps(orders).encode()
 

@@ -1,7 +1,7 @@
 """What goes into a sandbox and what comes out."""
 
 import math
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -41,6 +41,8 @@ class Workspace:
     scratch: Path
     limits: Limits = Limits()
     service: Service | None = None
+    programs: Mapping[str, str] = field(default_factory=dict)
+    """Scripts by name, which a command finds on its PATH: the clients of `service`."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class CommandResult:
     exit_code: int
     seconds: float
     limit: str | None = None  # "time", "memory", "disk" or "processes"
+    cpu_seconds: float = 0.0  # not measured under Docker
 
 
 @dataclass(frozen=True)

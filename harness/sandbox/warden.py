@@ -64,6 +64,11 @@ def _receive(parent: int) -> bytes:
     return read(int.from_bytes(read(8)))
 
 
+def _children_cpu_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 class Warden:
     def __init__(self, parent: int, kit: Path, orders: dict[str, Any]) -> None:
         self._parent, self._kit = parent, kit
@@ -83,7 +88,7 @@ class Warden:
     def run(self, command: bytes) -> CommandResult:
         folders.repair(self._scratch, self._launch.data_link)
         meter, output = Meter(self._scratch, self._limits), Output(int(self._limits.output_bytes))
-        began = time.monotonic()
+        began, cpu_before = time.monotonic(), _children_cpu_seconds()
         reader, writer = os.pipe()
         with (self._kit / "command").open("w+b") as script:
             script.write(command)
@@ -100,13 +105,15 @@ class Warden:
             while chunk := os.read(reader, MB):
                 output.add(chunk)
         os.close(reader)
-        seconds = time.monotonic() - began
+        seconds, cpu_seconds = time.monotonic() - began, _children_cpu_seconds() - cpu_before
         if exit_code is None:
-            return CommandResult(output.text(), KILLED, seconds, limit)
+            # The kernel forgets the time of processes that die with their namespace.
+            return CommandResult(output.text(), KILLED, seconds, limit, max(cpu_seconds, seconds))
         if not output.started:
             raise SandboxError(output.complaint() or f"the shell did not start (status {exit_code})")
         limit = "disk" if meter.overfilled() else None
-        return CommandResult(output.text(), exit_code if exit_code >= 0 else 128 - exit_code, seconds, limit)
+        status = exit_code if exit_code >= 0 else 128 - exit_code
+        return CommandResult(output.text(), status, seconds, limit, cpu_seconds)
 
     def _watch(self, launcher: int, reader: int, output: Output, meter: Meter) -> tuple[int | None, str | None]:
         """Wait for the command's exit code, or for a reason to end it: a limit, or word from finbench."""

@@ -20,12 +20,14 @@ class Player:
     name: str
     kind: Literal["baseline", "simulated"]
     family: str
+    """The family of tracks that it plays, or the one track."""
     function: Callable[[Request], str | Message]
     about: str
     cutoff: dt.date | None = None
 
-    def plays(self, family: str) -> bool:
-        return family == self.family or (family == "cutoff" and self.family == "text" and self.kind == "simulated")
+    def plays(self, family: str, track: str = "") -> bool:
+        probed = family == "cutoff" and self.family == "text" and self.kind == "simulated"
+        return probed or self.family in (family, track)
 
     def reply(self, request: Request) -> str | Message:
         if asked := asked_about(request):

@@ -3,8 +3,7 @@
 import json
 import re
 
-from finbench.harness.models.chat import Message, Request, message_text
-from finbench.harness.trial import Json
+from finbench.harness.models.chat import Message, Request, message_text, tool_call
 from finbench.tracks.execution.tasks import TASKS
 
 
@@ -23,7 +22,9 @@ def _solve(request: Request, *, slips: bool) -> Message | str:
     if last["role"] == "tool":
         printed = re.findall(r"^\{.*\}$", last["content"], re.MULTILINE)
         return (
-            _call("submit_answer", {"answer": json.loads(printed[-1])}) if printed else "My script printed no answer."
+            tool_call("submit_answer", {"answer": json.loads(printed[-1])})
+            if printed
+            else "My script printed no answer."
         )
     if len(request.messages) > 2:
         return "I have nothing more to try."
@@ -32,9 +33,4 @@ def _solve(request: Request, *, slips: bool) -> Message | str:
     script = (task.folder / "solution.py").read_text(encoding="utf-8")
     files = {"parameters.json": json.dumps(parameters), "solution.py": script}
     writes = "".join(f"cat > {name} <<'END_OF_FILE'\n{text}\nEND_OF_FILE\n" for name, text in files.items())
-    return _call("run_bash", {"command": f"{writes}python solution.py"})
-
-
-def _call(tool: str, arguments: Json) -> Message:
-    call = {"id": f"call_{tool}", "type": "function", "function": {"name": tool, "arguments": json.dumps(arguments)}}
-    return {"role": "assistant", "content": None, "tool_calls": [call]}
+    return tool_call("run_bash", {"command": f"{writes}python solution.py"})

@@ -1,0 +1,1 @@
+"""Research tracks: long episodes in which a model experiments through `lab`."""
