@@ -53,6 +53,11 @@ def is_above_zero(interval: Interval | Undefined) -> bool:
     return not isinstance(interval, Undefined) and interval[0] > 0
 
 
+def jackknife_error(without: np.ndarray) -> float:
+    """The standard error, from the statistic with each cluster left out in turn."""
+    return math.sqrt((len(without) - 1) * float(np.var(without)))
+
+
 def _margin(statistic: Statistic, labels: np.ndarray) -> float | None:
     names, cluster = np.unique(labels, return_inverse=True)
     count = len(names)
@@ -62,4 +67,4 @@ def _margin(statistic: Statistic, labels: np.ndarray) -> float | None:
     batches = (np.arange(first, min(first + _BATCH, count)) for first in range(0, count, _BATCH))
     on = resampled(statistic).on
     without = np.nan_to_num(np.concatenate([on((cluster[:, None] != out).astype(np.int32)) for out in batches]))
-    return float(stdtrit(count - 1, 0.975)) * math.sqrt((count - 1) * float(np.var(without)))
+    return float(stdtrit(count - 1, 0.975)) * jackknife_error(without)

@@ -21,7 +21,7 @@ _GROUPS = {
     "Run": ("run",),
     "Results": ("score", "analyse", "pnl", "route", "show", "export"),
     "Data": ("fetch", "extract"),
-    "Tools": ("grade", "task", "check", "decay", "cutoff", "calibrate"),
+    "Tools": ("grade", "audit", "task", "check", "decay", "cutoff", "calibrate"),
 }
 
 

@@ -1,0 +1,65 @@
+"""finbench audit"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from finbench.cli.flags import AsJson, Columns, Cutoff, column_names, listed
+from finbench.core.errors import InputError
+
+
+def audit(
+    source: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE|RUN",
+            help="A run folder, or a log of id, ticker, rule, agent, return_bps; optionally eligible, decided_at,"
+            " window_start.",
+        ),
+    ],
+    cost_bps: Annotated[float, Option(metavar="BPS", help="For each position, or each unit switched.")] = 40,
+    within: Annotated[str | None, Option(metavar="year|firm", help="Reassign only within a year or a firm.")] = None,
+    cutoff: Cutoff = None,
+    horizon: Annotated[
+        int | None, Option(metavar="N", help="Sessions in a window, if a file's windows overlap: test by clusters.")
+    ] = None,
+    draws: Annotated[int, Option(metavar="N", help="Random reassignments.")] = 5000,
+    seed: Annotated[int, Option(metavar="N", help="Another seed gives other reassignments.")] = 0,
+    tracks: Annotated[list[str] | None, Option("--track", metavar="TRACK", help="Only these of a run.")] = None,
+    models: Annotated[list[str] | None, Option("--model", metavar="M", help="Only these of a run.")] = None,
+    columns: Columns = None,
+    as_json: AsJson = False,
+) -> None:
+    """Did an agent pick its events, or only trade more?"""
+    from finbench.core.validation import validated
+    from finbench.graders.audit.policy_value import AuditTerms
+    from finbench.harness.models.card import ModelSettings
+    from finbench.harness.run_folder import RunFolder
+    from finbench.runs.audit import audit_decisions, audit_run, audits_json
+    from finbench.terminal.audit import print_audits
+    from finbench.terminal.output import print_json, tell
+
+    given = {"cost_bps": cost_bps, "within": within, "horizon": horizon, "draws": draws, "seed": seed}
+    for name, value in given.items():
+        validated(AuditTerms, {name: value}, f"--{name.replace('_', '-')} {value}")
+    last_seen = validated(ModelSettings, {"cutoff": cutoff}, "flags").cutoff
+    terms = validated(AuditTerms, {**given, "cutoff": last_seen}, "flags")
+    if source.is_dir():
+        if horizon or columns:
+            raise InputError(f"--horizon and --columns describe a file, and {source} is a run, which has its own")
+        audits = audit_run(RunFolder(source), terms, listed(tracks), listed(models))
+        if not audits.rows:
+            cause = "; ".join(audits.notes) or "neither p1 nor a text track has been played"
+            raise InputError(f"{source}: there is nothing to audit: {cause}")
+    elif tracks or models:
+        raise InputError(f"--track and --model choose from a run, and {source} is no run folder")
+    else:
+        audits = audit_decisions(source, terms, column_names(columns))
+    for note in audits.notes:
+        tell(note)
+    if as_json:
+        print_json(audits_json(audits))
+    else:
+        print_audits(audits.rows)

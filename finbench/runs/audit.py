@@ -1,0 +1,69 @@
+"""The policy-value audit of a file, a DataFrame or a run folder."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from finbench.core.errors import InputError
+from finbench.core.undefined import as_json
+from finbench.data_fetch.readers.decisions import read_decisions
+from finbench.graders.audit.policy_value import LIMITS, AuditTerms
+from finbench.harness.run_folder import RunFolder
+from finbench.runs.scoring import Played, played_tracks
+from finbench.tracks.policy.audited import AuditRow, audit_log
+from finbench.tracks.policy.text_runs import audit_text_track
+from finbench.tracks.text.track import TextTrack
+
+
+@dataclass(frozen=True)
+class Audits:
+    rows: tuple[AuditRow, ...]
+    notes: tuple[str, ...] = ()
+    """How the input was read, and who could not be audited."""
+
+
+def audit_decisions(
+    source: Path | pd.DataFrame, terms: AuditTerms | None = None, columns: Mapping[str, str] | None = None
+) -> Audits:
+    """One row, for a decision log."""
+    reading = read_decisions(source, columns)
+    name = "decision log" if isinstance(source, pd.DataFrame) else source.name
+    return Audits((audit_log(reading.table, terms or AuditTerms(), name),), reading.notes)
+
+
+def audit_run(
+    run: RunFolder, terms: AuditTerms | None = None, tracks: Collection[str] = (), models: Collection[str] = ()
+) -> Audits:
+    """A row for each text track and model. There are none if the run holds no decisions."""
+    played = [one for one in played_tracks(run) if isinstance(one.track, TextTrack)]
+    _require("--track", tracks, [one.track.name for one in played])
+    played = [one for one in played if not tracks or one.track.name in tracks]
+    _require("--model", models, [name for one in played for name in one.cards])
+    rows, notes = [], []
+    for one in played:
+        asked = [name for name in one.cards if not models or name in models]
+        found = list(_rows(one, one.trials[one.trials["model"].isin(asked)], terms or AuditTerms()))
+        rows += found
+        for name in sorted(set(asked) - {row.model for row in found}):
+            notes.append(f"{one.track.name}: {name} has no event with a return and the answers that an audit needs")
+    return Audits(tuple(rows), tuple(notes))
+
+
+def audits_json(audits: Audits) -> dict[str, Any]:
+    """A single audit's fields also stand at the top level, where a script that audits a file expects them."""
+    rows = as_json(audits.rows)
+    return (rows[0] if len(rows) == 1 else {}) | {"limits": LIMITS, "notes": audits.notes, "audits": rows}
+
+
+def _rows(played: Played, trials: pd.DataFrame, terms: AuditTerms) -> Iterable[AuditRow]:
+    assert isinstance(played.track, TextTrack)
+    return audit_text_track(played.track, trials, played.cards, terms)
+
+
+def _require(flag: str, wanted: Collection[str], offered: Iterable[str]) -> None:
+    known = list(dict.fromkeys(offered))
+    if unknown := [name for name in wanted if name not in known]:
+        raise InputError(f"{flag} {unknown[0]}: this run has no such decisions; it has {', '.join(known) or 'none'}")

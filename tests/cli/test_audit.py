@@ -1,0 +1,125 @@
+"""finbench audit, on files and on text runs."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from finbench.core.errors import InputError
+from finbench.runs.audit import audit_decisions
+from tests.support.decision_logs import study_log
+
+HEADER = "id,ticker,rule,agent,return_bps"
+TIMED = f"{HEADER},decided_at,window_start"
+
+
+def written(*lines):
+    Path("log.csv").write_text("\n".join(lines) + "\n")
+    return "log.csv"
+
+
+def test_a_log_in_json_and_on_the_terminal(finbench):
+    study_log().to_csv("log.csv", index=False)
+    found = finbench("audit", "log.csv", "--cost-bps", 40, "--json").json
+    names = [
+        "events",
+        "interventions",
+        "deployment_bps",
+        "composition_bps",
+        "selection_bps",
+        "break_even_bps",
+        "net_bps",
+    ]
+    assert [round(found[name], 1) for name in names] == [723, 310, 15.2, 25.8, -10.6, 37.1, -1.2]
+    assert found["p_value"] > 0.3 and found["flags"] == []
+    shown = finbench("audit", "log.csv", "--within", "firm", "--cutoff", "2023-12").stdout
+    assert max(map(len, shown.splitlines())) <= 80
+    for words in ("+6.6 -2.1 -10.7", "cannot credit", "exchangeable", "After 2023-12-31: 107 events", "Left out of"):
+        assert words in " ".join(shown.split())
+
+
+def test_a_dataframe_in_words_reads_like_the_file():
+    log = study_log()
+    words = {-1: "Short", 0: " flat", 1: "LONG"}
+    frame = log.assign(
+        rule=log["rule"].map(words).astype("category"),
+        agent=log["agent"].astype(float),
+        decided_at=pd.to_datetime(log["decided_at"]),
+    ).set_index("ticker")
+    assert audit_decisions(frame).rows == audit_decisions(log).rows
+    with pytest.raises(InputError, match="the DataFrame, row 1: agent '2'"):
+        audit_decisions(log.assign(agent=2))
+    with pytest.raises(InputError, match="no column rule"):
+        audit_decisions(log.drop(columns="rule"))
+
+
+def test_a_spreadsheets_log(finbench):
+    rows = ["a;NA;Flat;+1;1,5%;yes", "b;NA;0,0;−1;(20,5);TRUE", "b;NA;0,0;−1;(20,5);TRUE", "c;X;long;1;7;no"]
+    result = finbench("audit", written("My agent", "", "ID;Symbol;Rule;Agent;Return (bps);Eligible", *rows), "--json")
+    assert (result.json["events"], result.json["eligible"]) == (3, 2)
+    assert result.json["deployment_bps"] == pytest.approx(170.5 / 3)
+    assert "1 duplicate decision" in result.stderr
+    assert result.json["flags"] == ["timing unchecked"]
+    assert result.json["selection_ci"] is None and "fewer than 8 firms" in result.json["reasons"]["selection_ci"]
+
+
+def test_an_agent_that_follows_the_rule(finbench):
+    assert "No test: the agent never departs" in finbench("audit", written(HEADER, "a,A,1,1,5")).stdout
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        ((HEADER, "a,A,0,hold,5"), "row 2: agent 'hold' is not -1, 0, 1"),
+        ((HEADER, "a,A,0.5,1,5"), "row 2: rule '0.5' is not"),
+        ((HEADER, "a,A,0,1,5", "b,A,0,1,"), "row 3: return_bps is blank"),
+        ((HEADER, "a,A,0,1,1e300"), "past the limit"),
+        ((HEADER, "a,A,0,1,5", "a,A,0,0,5"), "with another agent"),
+        (("id,ticker,agent,return_bps", "a,A,1,5"), "no column rule"),
+        ((f"{HEADER},eligible", "a,A,0,1,5,false"), "not eligible"),
+        ((TIMED, "a,A,0,1,5,2024-03-05,2024-03-04"), "row 2: window_start '2024-03-04' is before the decision"),
+        ((TIMED, "a,A,0,1,5,2024-03-05T16:00-05:00,2024-03-05T20:00Z"), "is before the decision"),
+        ((TIMED, "a,A,0,1,5,2024-03-05,2024-03-05 09:30"), "means the end of that day"),
+    ],
+)
+def test_bad_logs_are_refused(finbench, lines, cause):
+    assert cause in finbench.refuses("audit", written(*lines))
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (("--within", "year"), "needs the events' dates"),
+        (("--within", "sector"), "--within sector"),
+        (("--cost-bps", "nan"), "--cost-bps nan"),
+        (("--model", "m"), "no run folder"),
+    ],
+)
+def test_bad_flags_are_refused(finbench, flags, cause):
+    assert cause in finbench.refuses("audit", written(HEADER, "a,A,0,1,5"), *flags)
+
+
+def test_doubtful_timing_is_pointed_out(finbench):
+    log = written(TIMED, "a,A,0,1,5,2024-03-05,2024-03-05", "b,A,0,0,9,2024-03-06,2024-03-07")
+    result = finbench("audit", log, "--json")
+    assert "1 window with the decision's own day" in result.stderr
+    assert result.json["flags"] == ["windows may overlap"]
+    assert finbench("audit", log, "--horizon", 5, "--json").json["method"] == "cluster jackknife"
+
+
+def test_a_text_run_is_audited_by_clusters(finbench):
+    models = ["--model", "builtin/reader,builtin/bull"]
+    finbench("run", "b4", *models, "--set", "data=simulated", "--limit", 120, "--out", "run")
+    for subject in ("events", "predictions"):
+        finbench("export", "run", subject, "--to", f"{subject}.csv")
+    forecasts = pd.read_csv("predictions.csv").query("model == 'builtin/reader'")
+    positions = np.sign(forecasts.pivot(index="id", columns="arm", values="return_bps"))
+    payoffs = (positions["text"] - positions["withheld"]) * pd.read_csv("events.csv", index_col="id")["outcome_bps"]
+    found = finbench("audit", "run", "--model", "builtin/reader", "--json").json
+    assert found["deployment_bps"] == pytest.approx(payoffs.mean())
+    assert (found["method"], found["verdict"]) == ("cluster jackknife", "better than chance")
+    assert found["flags"] == ["simulated data", "simulated player"]
+    shown = finbench("audit", "run").stdout
+    assert "[simulated data]" in shown and "untested: the agent never departs" in shown
+    assert "--track b1" in finbench.refuses("audit", "run", "--track", "b1")
