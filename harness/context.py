@@ -28,6 +28,7 @@ from finbench.harness.sandbox import (
     remove_scratch,
     snapshot_scratch,
 )
+from finbench.harness.slots import Slots
 from finbench.harness.trial import Json, Trial
 from finbench.harness.used import Used, used_until
 
@@ -41,8 +42,7 @@ class Bench:
     ledger: Ledger
     folder: Path
     backend: Backend | None = None
-    command_slots: asyncio.Semaphore = field(default_factory=asyncio.Semaphore)
-    """Commands take turns at the cores, so that a time limit means the same at any concurrency."""
+    slots: Slots = field(default_factory=Slots)
 
 
 class Context:
@@ -98,7 +98,7 @@ class Context:
                 replayed.append(command)
                 return CommandResult(**recorded.body["result"])
             self.position = math.inf
-            async with self._bench.command_slots:
+            async with self._bench.slots.turn(limits.memory_mb):
                 self._in_command = True
                 try:
                     sandbox = sandbox or await self._open(stack, workspace, replayed)
@@ -114,7 +114,7 @@ class Context:
     async def isolated(self, workspace: Workspace, command: str) -> CommandResult:
         """Run one command in a sandbox of its own. It is neither journalled nor replayed: see `once`."""
         # A host service works in the turn of the command that waits for it.
-        async with nullcontext() if self._in_command else self._bench.command_slots:
+        async with nullcontext() if self._in_command else self._bench.slots.turn(workspace.limits.memory_mb):
             return await self._backend.run_once(workspace, command)
 
     async def once(self, name: str, work: Callable[[], Awaitable[Json]]) -> Json:

@@ -12,7 +12,7 @@ from finbench.core.errors import InputError
 from finbench.core.hashing import digest
 from finbench.harness.models.chat import Message
 from finbench.harness.models.pricing import Usage
-from finbench.harness.trial import OWN_OUTCOMES, Ending, Json, Trial
+from finbench.harness.trial import Ending, Json, Trial
 
 MIGRATIONS = (
     """
@@ -25,6 +25,7 @@ MIGRATIONS = (
         key TEXT NOT NULL, settles INTEGER, usd REAL, input_tokens INTEGER, output_tokens INTEGER, body TEXT NOT NULL
     );
     CREATE INDEX journal_by_trial ON journal (trial, kind);
+    CREATE INDEX outcomes ON journal (trial, key) WHERE kind = 'outcome';
     CREATE TABLE messages (digest TEXT PRIMARY KEY, body TEXT NOT NULL);
     """,
 )
@@ -79,16 +80,8 @@ class Ledger:
     def close(self) -> None:
         self.connection.close()
 
-    def is_finished(self, trial: Trial) -> bool:
-        """Whether the trial has a final outcome. A trial whose inputs have changed is refused."""
-        row = self.connection.execute(
-            "SELECT fingerprint, (SELECT key FROM journal WHERE trial = number AND kind = 'outcome'"
-            " ORDER BY position DESC LIMIT 1) FROM trials WHERE id = ?",
-            (trial.id,),
-        ).fetchone()
-        if row and row[0] != trial.fingerprint:
-            raise InputError(f"{trial.track} {trial.item}: its inputs have changed since it was run; use a new --out")
-        return bool(row) and row[1] in OWN_OUTCOMES
+    def holds(self, trial: Trial) -> bool:
+        return self.connection.execute("SELECT 1 FROM trials WHERE id = ?", (trial.id,)).fetchone() is not None
 
     def register(self, trials: Iterable[Trial]) -> None:
         """Planned trials are listed before any is played, so that scores can count those that never ran."""

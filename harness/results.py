@@ -30,7 +30,8 @@ WITH calls AS (
 )
 """
 _TRIALS = f"""{_CALLS}
-SELECT id AS trial, track, item, arm, model, seed, parent, coalesce(ending.key, :unfinished) AS outcome, ending.body,
+SELECT id AS trial, track, item, arm, model, seed, parent, coalesce(ending.key, :unfinished) AS outcome,
+       coalesce(ending.body, '{{}}') AS body,
        coalesce(attempts, 0) AS attempts, coalesce(steps, 0) AS steps, calls.input_tokens, calls.output_tokens,
        coalesce(known_usd, 0.0) AS known_usd, coalesce(bound_usd, 0.0) AS bound_usd,
        coalesce(unmetered, 0) AS unmetered, coalesce(unbounded, 0) AS unbounded,
@@ -45,6 +46,16 @@ LEFT JOIN journal AS ending
 WHERE :track IN (track, '')
 ORDER BY number
 """
+_SPENT = """
+SELECT total(usd), total(usd) + (
+           SELECT total(usd) FROM journal WHERE kind = 'attempt' AND usd > 0 AND position NOT IN (
+               SELECT settles FROM journal WHERE settles IS NOT NULL AND usd IS NOT NULL
+           )
+       ), count(*) FILTER (WHERE kind = 'reply' AND usd IS NULL)
+FROM journal WHERE kind IN ('reply', 'fault')
+"""
+_CHUNK_ROWS = 20_000
+"""Rows as Python objects take five times the memory that they take in the table."""
 
 
 def trial_table(ledger: Ledger, track: str = "") -> pd.DataFrame:
@@ -54,21 +65,26 @@ def trial_table(ledger: Ledger, track: str = "") -> pd.DataFrame:
     that failed and interrupted attempts can have cost, and is NaN for an unpriced model. `seconds` is the time
     spent on replies and commands, without queues, retries and pauses.
     """
-    table = pd.read_sql_query(_TRIALS, ledger.connection, params={"track": track, "unfinished": UNFINISHED})
-    endings: list[Json] = [json.loads(body) if isinstance(body, str) else {} for body in table.pop("body")]
+    parameters = {"track": track, "unfinished": UNFINISHED}
+    chunks = pd.read_sql_query(_TRIALS, ledger.connection, params=parameters, chunksize=_CHUNK_ROWS)
+    return pd.concat(map(_typed, chunks), ignore_index=True)
+
+
+def _typed(table: pd.DataFrame) -> pd.DataFrame:
+    # As one document, the endings share the strings of their keys.
+    endings: list[Json] = json.loads(f"[{','.join(table.pop('body').tolist())}]")
     table["answer"] = pd.Series([ending.get("answer") for ending in endings], dtype=object)
     table["detail"] = pd.Series([ending.get("detail", "") for ending in endings], dtype=object)
     unbounded = table.pop("unbounded") > 0
     unknown = (table.pop("unmetered") > 0) | (unbounded & (table["steps"] == 0))
     table["cost_usd"] = table["known_usd"].astype(float).mask(unknown)
     table["cost_bound_usd"] = table["bound_usd"].astype(float).mask(unbounded)
-    return table.astype({"input_tokens": "Int64", "output_tokens": "Int64"})
+    return table.astype({"input_tokens": "Int64", "output_tokens": "Int64", "parent": float})
 
 
 def spent_so_far(ledger: Ledger) -> tuple[float, float, bool]:
     """Known dollars; those plus the most that attempts with no usage can have cost; whether a reply has no cost."""
-    totals = f"{_CALLS} SELECT total(known_usd), total(bound_usd), total(unmetered) FROM calls"
-    known_usd, bound_usd, unmetered = ledger.connection.execute(totals, {"track": ""}).fetchone()
+    known_usd, bound_usd, unmetered = ledger.connection.execute(_SPENT).fetchone()
     return known_usd, bound_usd, unmetered > 0
 
 

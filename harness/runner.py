@@ -4,12 +4,13 @@ import asyncio
 import signal
 import threading
 import time
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from finbench.harness.backlog import Backlog
 from finbench.harness.budget import Budget
 from finbench.harness.calls import Caller
 from finbench.harness.context import Bench, Context
@@ -19,6 +20,8 @@ from finbench.harness.trial import NOT_ITS_FAULT, Ending, Halt, Outcome, Trial
 
 GRACE_SECONDS = 20
 """How long an interrupted run waits for the replies that it is already paying for."""
+
+Planner = Callable[[], Iterable[Trial]]
 
 
 class Playable(Protocol):
@@ -71,8 +74,9 @@ class Runner:
         self._progress = Progress(budget)
         self._interrupted_at = 0.0
 
-    async def run(self, plan: Callable[[], Iterable[Trial]]) -> Progress:
-        playing = asyncio.create_task(self._play_plans(plan))
+    async def run(self, *plans: Planner) -> Progress:
+        """Each plan goes at its own pace, so that with one for each model a slow provider holds up no other."""
+        playing = asyncio.create_task(self._play_plans(plans))
         try:
             with _on_interrupt(lambda: self._interrupt(playing)):
                 await asyncio.wait([playing])
@@ -89,36 +93,27 @@ class Runner:
             playing.result()
         return self._progress
 
-    async def _play_plans(self, plan: Callable[[], Iterable[Trial]]) -> None:
-        seen: set[str] = set()
-        while trials := self._missing(plan(), seen):
+    async def _play_plans(self, plans: Sequence[Planner]) -> None:
+        backlog = Backlog(self._bench.ledger)
+        # All are checked and listed before any is played: a refusal must come before the first dollar.
+        rounds = [backlog.missing(plan()) for plan in plans]
+        for trials in rounds:
+            self._enlist(trials, backlog)
+        await _together(self._play_plan(plan, trials, backlog) for plan, trials in zip(plans, rounds, strict=True))
+
+    async def _play_plan(self, plan: Planner, trials: list[Trial], backlog: Backlog) -> None:
+        while trials:
+            queue = iter(trials)
+            await _together(self._work(queue) for _ in range(min(self._concurrency, len(trials))))
+            trials = backlog.missing(plan())
+            self._enlist(trials, backlog)
+
+    def _enlist(self, trials: list[Trial], backlog: Backlog) -> None:
+        self._progress.finished_before = backlog.finished_before
+        if trials:
             self._bench.ledger.register(trials)
             self._progress.planned += len(trials)
             self._watch(self._progress)
-            by_model: dict[str, list[Trial]] = defaultdict(list)
-            for trial in trials:
-                by_model[trial.model].append(trial)
-            try:
-                # Each model has its own workers, so a slow one does not hold up the others.
-                async with asyncio.TaskGroup() as workers:
-                    for own in by_model.values():
-                        queue = iter(own)
-                        for _ in range(min(self._concurrency, len(own))):
-                            workers.create_task(self._work(queue))
-            except ExceptionGroup as errors:
-                raise errors.exceptions[0] from None
-
-    def _missing(self, trials: Iterable[Trial], seen: set[str]) -> list[Trial]:
-        missing = []
-        for trial in trials:
-            if trial.id in seen:
-                continue
-            seen.add(trial.id)
-            if self._bench.ledger.is_finished(trial):
-                self._progress.finished_before += 1
-            else:
-                missing.append(trial)
-        return missing
 
     async def _work(self, queue: Iterator[Trial]) -> None:
         for trial in queue:
@@ -161,6 +156,16 @@ class Runner:
         elif time.monotonic() - self._interrupted_at > 0.25:
             for call in self._calls_in_flight():
                 call.cancel()
+
+
+async def _together(jobs: Iterable[Coroutine[None, None, None]]) -> None:
+    """Run them at once. The first error cancels the rest, and is raised as itself."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            for job in jobs:
+                group.create_task(job)
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """A trial, and the ways in which it can end."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
@@ -46,11 +46,10 @@ class Trial:
     """A hash of all that the trial is shown, so that an old answer is never reused for a new question."""
     parent: int | None = None
     """The journal position of the checkpoint from which this trial branches."""
-    id: str = field(init=False)
 
-    def __post_init__(self) -> None:
-        key = digest(self.track, self.item, self.arm, self.model, self.seed, self.parent)
-        object.__setattr__(self, "id", key[:16])
+    @property
+    def id(self) -> str:
+        return digest(self.track, self.item, self.arm, self.model, self.seed, self.parent)[:16]
 
 
 @dataclass(frozen=True, slots=True)

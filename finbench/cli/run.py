@@ -50,6 +50,9 @@ def run(
     seeds: Annotated[int | None, Option(min=1, max=10_000, metavar="N", help="Replicates. [default: 1]")] = None,
     limit: Annotated[int | None, Option(min=1, metavar="N", help="A seeded sample of so many events.")] = None,
     concurrency: Annotated[int, Option(min=1, max=1000, metavar="N", help="Trials at once, for each model.")] = 8,
+    memory_gb: Annotated[
+        float | None, Option(min=0.001, metavar="GB", help="For all sandbox commands at once. [default: 80% of it]")
+    ] = None,
     max_cost: Annotated[float | None, Option(min=0, metavar="USD", help="A cap on all that the run spends.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Count calls, tokens and dollars; spend nothing.")] = False,
     base_url: Annotated[str | None, Option(metavar="URL", help="An OpenAI-compatible endpoint.")] = None,
@@ -90,6 +93,7 @@ def run(
         seeds=seeds,
         limit=limit,
         max_cost_usd=max_cost,
+        memory_mb=memory_gb and memory_gb * 1024,
     )
     if out is None and not dry_run:
         raise InputError("give --out RUN, the folder that keeps the results")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from finbench.core.undefined import Undefined
+from finbench.harness.backlog import Backlog
 from finbench.harness.models.card import ModelCard
 from finbench.runs.preparation import Plan
 from finbench.tracks.text.outlook import Outlook, outlooks
@@ -41,10 +42,9 @@ def quote(plan: Plan) -> RunQuote:
     """Only trials that are still missing are counted."""
     estimates: dict[tuple[str, str], list[Estimate]] = defaultdict(list)
     with plan.run.ledger() as ledger:
-        for trial in plan.trials(ledger):
-            if not ledger.is_finished(trial):
-                estimate = plan.tracks[trial.track].estimate(trial, plan.cards[trial.model])
-                estimates[trial.track, trial.model].append(estimate)
+        for trial in Backlog(ledger).missing(plan.trials(ledger)):
+            estimate = plan.tracks[trial.track].estimate(trial, plan.cards[trial.model])
+            estimates[trial.track, trial.model].append(estimate)
     jobs = [_job_quote(job.track, plan.cards[job.model], estimates[job.track, job.model]) for job in plan.jobs]
     totals = {}
     for name in Quote.__annotations__:

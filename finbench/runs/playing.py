@@ -1,9 +1,8 @@
 """Carrying out a request: freeze the inputs, then play the trials that are missing."""
 
-import asyncio
-import os
 import platform
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 
 from finbench import __version__
@@ -16,6 +15,7 @@ from finbench.harness.results import spent_so_far
 from finbench.harness.run_folder import Manifest, RunFolder
 from finbench.harness.runner import Progress, Runner
 from finbench.harness.sandbox import Backend, choose_backend, library_versions
+from finbench.harness.slots import Slots
 from finbench.runs.preparation import Plan, make_plan, read_inputs
 from finbench.runs.request import RunRequest
 from finbench.tracks.players.roster import PLAYERS
@@ -36,9 +36,9 @@ async def play(
             tell(note)
         _freeze(plan, backend)
         with run.ledger(write=True) as ledger:
-            bench = Bench(ledger, run.path.resolve(), backend, asyncio.Semaphore(os.cpu_count() or 1))
+            bench = Bench(ledger, run.path.resolve(), backend, Slots(request.memory_mb))
             runner = Runner(bench, plan.tracks, models, _budget(plan, ledger), concurrency, watch)
-            return await runner.run(lambda: plan.trials(ledger))
+            return await runner.run(*(partial(plan.trials, ledger, model) for model in plan.cards))
 
 
 def _connect(card: ModelCard) -> Model:

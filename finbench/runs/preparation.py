@@ -26,8 +26,8 @@ class Plan:
     max_cost_usd: float | None
     fresh: Mapping[str, frozenset[str]] | None = None
 
-    def trials(self, ledger: Ledger) -> Iterator[Trial]:
-        for job in self.jobs:
+    def trials(self, ledger: Ledger, model: str | None = None) -> Iterator[Trial]:
+        for job in (job for job in self.jobs if model in (None, job.model)):
             for trial in self.tracks[job.track].plan(job, ledger):
                 if self.fresh is None or trial.item in self.fresh[trial.model]:
                     yield trial

@@ -30,6 +30,8 @@ class RunRequest:
     seeds: int | None = None
     limit: int | None = None
     max_cost_usd: float | None = None
+    memory_mb: float | None = None
+    """For all the commands that run at once on one machine. By default, most of its memory."""
     fresh: Mapping[str, frozenset[str]] | None = None
     """For a lock: the only events that each model is to be asked about."""
 

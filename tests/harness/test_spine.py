@@ -7,6 +7,7 @@ import sqlite3
 import pytest
 
 from finbench.core.errors import InputError
+from finbench.harness.backlog import Backlog
 from finbench.harness.budget import Budget
 from finbench.harness.context import Bench
 from finbench.harness.ledger import Kind, Ledger
@@ -98,7 +99,7 @@ def test_changed_inputs_never_reuse_an_answer(tmp_path):
     ledger = Ledger.open(tmp_path / "ledger.sqlite", write=True)
     ledger.register([TRUNK])
     with pytest.raises(InputError, match="inputs have changed"):
-        ledger.is_finished(Trial("toy", "1", "trunk", "m", 0, "other inputs"))
+        Backlog(ledger).missing([Trial("toy", "1", "trunk", "m", 0, "other inputs")])
 
 
 def test_a_ledger_from_a_newer_version_is_refused(tmp_path):

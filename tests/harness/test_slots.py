@@ -1,0 +1,32 @@
+import asyncio
+
+import pytest
+
+from finbench.harness.slots import Slots
+
+
+def company(slots, limits_mb):
+    """For each command, the limits of all that were running when it had started."""
+    running, seen = [], []
+
+    async def command(memory_mb):
+        async with slots.turn(memory_mb):
+            running.append(memory_mb)
+            seen.append(list(running))
+            await asyncio.sleep(0)
+            running.remove(memory_mb)
+
+    async def together():
+        await asyncio.gather(*map(command, limits_mb))
+
+    asyncio.run(together())
+    return seen
+
+
+@pytest.mark.parametrize(("budget_mb", "cores", "most"), [(1000, 8, 3), (1000, 2, 2), (300, 8, 1), (9000, 8, 8)])
+def test_commands_fill_the_cores_or_the_memory_and_no_more(budget_mb, cores, most):
+    assert max(map(len, company(Slots(budget_mb, cores), [300] * 20))) == most
+
+
+def test_a_command_over_the_budget_runs_alone_and_in_its_turn():
+    assert company(Slots(1000, 8), [100, 5000, 100, 100]) == [[100], [5000], [100], [100, 100]]
