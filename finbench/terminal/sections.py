@@ -60,12 +60,12 @@ def _unmasking(found: Sequence[Unmasking]) -> None:
         [
             u.model,
             u.asked - u.unreadable,
-            *map(percent, (u.named_firm, u.commonest_firm, u.named_month)),
+            *map(percent, (u.named_firm, u.commonest_firm, u.named_month, u.commonest_month)),
             u.ic_unrecognised,
         ]
         for u in found
     )
-    _table(["model", "guesses", "firm", "by rote", "month", "IC if hidden"], rows)
+    _table(["model", "guesses", "firm", "by rote", "month", "by rote", "IC if hidden"], rows)
     for u in found:
         if u.unreadable:
             paragraph(f"{u.model}: {u.unreadable:,} of {u.asked:,} guesses could not be read")
@@ -176,7 +176,7 @@ SECTIONS = {
     "unmasking": Section(
         "How often the model saw through the mask",
         _unmasking,
-        "By rote: always naming the commonest firm. A month may be one off. IC if hidden: masked, and not recognised.",
+        "By rote: the best single answer for all. A month may be one off. IC if hidden: masked, and not recognised.",
         "needs a language model and --arms text,withheld,masked",
     ),
     "baselines": Section(

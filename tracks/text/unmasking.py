@@ -50,6 +50,12 @@ def names_month(guess: Json, published_on: pd.Timestamp) -> bool:
     return abs(12 * (int(said[1]) - published_on.year) + int(said[2]) - published_on.month) <= MONTHS_OFF
 
 
+def month_by_rote(published_on: pd.Series) -> float:
+    """The share of these dates that one month, named for all of them, would get right."""
+    months = 12 * published_on.dt.year + published_on.dt.month
+    return max(float(months.between(first, first + 2 * MONTHS_OFF).mean()) for first in months.unique())
+
+
 def _root(ticker: str) -> str:
     return re.split(r"[-.]", ticker)[0] or ticker
 

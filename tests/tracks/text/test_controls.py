@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from finbench.tracks.text.swaps import choose_donors
-from finbench.tracks.text.unmasking import names_firm, names_month
+from finbench.tracks.text.unmasking import month_by_rote, names_firm, names_month
 from tests.support import market
 from tests.support.endpoint import completion, error, forecast, prompt_of
 
@@ -38,7 +38,20 @@ def test_swapped_shows_another_firms_text_under_this_ticker_and_date(finbench, e
     for (ticker, date), request in zip(headers, endpoint.requests, strict=True):
         donor = events.iloc[story(request)]
         assert donor["ticker"] != ticker
-        assert donor["published_at"] < date or date < "2024-01-20"
+        assert donor["published_at"] < date or date == events["published_at"].min()[:10]
+
+
+def test_a_short_sample_is_not_shown_texts_from_inside_its_windows():
+    days = pd.date_range("2020-01-01", periods=30)
+    events = pd.DataFrame({"ticker": list("ABC") * 10, "published_at": days, "published_on": days, "kind": ""})
+    events = events.assign(text_digest=range(30)).set_axis(pd.Index([f"e{n:02}" for n in range(30)], name="id"))
+    donors = choose_donors(events, events.index, 20, 0)
+    assert len(donors) == 30 and donors.index[donors > donors.index].tolist() == ["e00"]
+
+
+def test_one_month_named_by_rote_is_right_for_three():
+    days = pd.Series(pd.to_datetime(["2024-12-31", "2025-01-15", "2025-02-28", "2025-04-01"]))
+    assert month_by_rote(days) == 0.75
 
 
 def test_one_ticker_gets_only_earlier_texts_of_its_kind():

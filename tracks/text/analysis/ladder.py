@@ -10,7 +10,7 @@ from finbench.harness.results import outcome_counts
 from finbench.tracks.players.baselines import lexicon_bps
 from finbench.tracks.text.analysis.study import Field, Study
 from finbench.tracks.text.rules import RULES
-from finbench.tracks.text.unmasking import names_firm, names_month
+from finbench.tracks.text.unmasking import month_by_rote, names_firm, names_month
 
 LEXICON = "builtin/lexicon"
 
@@ -34,6 +34,8 @@ class Unmasking:
     commonest_firm: float | Undefined
     """What always naming the most-covered firm would score."""
     named_month: float | Undefined
+    commonest_month: float | Undefined
+    """What always naming the best single month would score. On one earnings season that is nearly everything."""
     ic_unrecognised: Estimate
     """The masked IC where no seed named the firm (the month, if the texts are about no firm)."""
 
@@ -126,13 +128,15 @@ def _unmasking(study: Study, model: str, asked: list[tuple[str, dict[str, str] |
     firm: float | Undefined
     commonest: float | Undefined
     month: float | Undefined
+    rote_month: float | Undefined
     if judged.empty:
-        firm = commonest = month = Undefined("no reply to the follow-up could be read")
+        firm = commonest = month = rote_month = Undefined("no reply to the follow-up could be read")
     else:
         firm, month = float(judged["firm"].mean()), float(judged["month"].mean())
         commonest = float(judged["ticker"].value_counts(normalize=True).max())
+        rote_month = month_by_rote(rows.loc[judged["id"], "published_on"])
     if not study.track.about_firms:
         firm = commonest = Undefined("the texts are about no firm")
     recognised = judged.groupby("id")["firm" if study.track.about_firms else "month"].any()
     hidden = ic(rows.loc[recognised.index[~recognised]], study.horizon, "masked")
-    return Unmasking(model, len(asked), len(asked) - len(judged), firm, commonest, month, hidden)
+    return Unmasking(model, len(asked), len(asked) - len(judged), firm, commonest, month, rote_month, hidden)
