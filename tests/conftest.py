@@ -27,6 +27,7 @@ def no_live_services():
             if name.endswith("_url"):
                 patch.setenv(f"FINBENCH_{name.upper()}", f"http://127.0.0.1:{closed.getsockname()[1]}")
         patch.setenv("FINBENCH_CACHE", cache)
+        patch.setenv("FINBENCH_LOCKS", cache)
         yield
 
 

@@ -63,7 +63,7 @@ class Edgar:
         self._service = Service(
             "EDGAR",
             {"User-Agent": unicodedata.normalize("NFKD", job.services.identity).encode("ascii", "ignore").decode()},
-            Pace(job.services.edgar_url, REQUESTS_PER_SECOND),
+            Pace(job.services.edgar_url, REQUESTS_PER_SECOND, job.services.locks),
             when_throttled="wait 10 minutes, since any request before then prolongs the block",
             when_refused="check that the identity setting holds your real name and e-mail address",
         )

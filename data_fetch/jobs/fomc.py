@@ -17,7 +17,7 @@ FIRST_YEAR = 1994  # the first statement
 
 def fetch_fomc(job: Job, window: Window) -> pd.DataFrame:
     base = job.services.fed_url
-    fed = Service("the Federal Reserve", pace=Pace(base, per_second=10))  # it publishes no limit
+    fed = Service("the Federal Reserve", pace=Pace(base, 10, job.services.locks))  # it publishes no limit
     calendar = job.client.get(fed, f"{base}/monetarypolicy/fomccalendars.htm", _calendar, newer_than=job.started_at)
     # December's minutes come out in January.
     first = max(window.since.year - (window.since.month <= 2), FIRST_YEAR)

@@ -1,7 +1,6 @@
-"""One rate limit for all the processes on a machine."""
+"""One rate limit for all the processes that share a folder of locks."""
 
 import getpass
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,12 +16,12 @@ class Pace:
 
     A request reaches the server during its own turn, so with turns longer than 1/(n - 1) seconds no second can see
     more than n of them, however the network or the scheduler delays one. No clock is shared, and a killed process
-    leaves nothing behind.
+    lets go of the lock.
     """
 
-    def __init__(self, service: str, per_second: int) -> None:
+    def __init__(self, service: str, per_second: int, folder: Path) -> None:
         self._turn_s = 1.01 / (per_second - 1)
-        self._path = Path(tempfile.gettempdir()) / f"finbench-{digest(service)[:12]}.lock"
+        self._path = folder / f"finbench-{digest(service)[:12]}.lock"
 
     @contextmanager
     def turn(self) -> Iterator[None]:

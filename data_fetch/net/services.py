@@ -1,6 +1,8 @@
 """Where the data comes from. Every address is a setting, so that a mirror or a test server can stand in."""
 
+import os
 import re
+import tempfile
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
@@ -22,6 +24,11 @@ def _base_url(url: str) -> str:
     return url.rstrip("/")
 
 
+def _machine_wide_folder() -> Path:
+    """Not TMPDIR where it can be helped: macOS gives each user their own, and schedulers each job."""
+    return Path("/tmp" if os.name == "posix" and os.access("/tmp", os.W_OK) else tempfile.gettempdir())
+
+
 BaseUrl = Annotated[str, AfterValidator(_base_url)]
 
 
@@ -31,6 +38,8 @@ class Services(Record):
     identity: str | None = None
     """A name and an e-mail address. The SEC requires them, and no other service is sent them."""
     cache: Path = Field(default_factory=lambda: user_cache_path("finbench"))
+    locks: Path = Field(default_factory=_machine_wide_folder)
+    """Jobs that share this folder share one rate limit."""
     price_source: Literal["yahoo", "tiingo"] = "yahoo"
     edgar_url: BaseUrl = "https://www.sec.gov"
     edgar_data_url: BaseUrl = "https://data.sec.gov"
@@ -49,7 +58,7 @@ class Services(Record):
             raise ValueError('should be a name and an e-mail address, such as "Ada Byron ada@example.com"')
         return identity and identity.strip()
 
-    @field_validator("cache")
+    @field_validator("cache", "locks")
     @classmethod
-    def _from_home(cls, cache: Path) -> Path:
-        return cache.expanduser()
+    def _from_home(cls, folder: Path) -> Path:
+        return folder.expanduser()

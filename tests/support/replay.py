@@ -46,7 +46,7 @@ def closed_port_url():
 
 
 def services_at(url, cache, identity=IDENTITY, **settings):
-    return Services(identity=identity, cache=cache, **dict.fromkeys(URL_SETTINGS, url), **settings)
+    return Services(identity=identity, cache=cache, locks=cache, **dict.fromkeys(URL_SETTINGS, url), **settings)
 
 
 class Replay:

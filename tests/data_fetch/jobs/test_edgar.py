@@ -114,14 +114,14 @@ def test_no_network(new_job):
 
 def test_three_processes_with_their_own_caches_share_the_rate_limit(replay, tmp_path):
     script = """
-import sys, httpx
+import pathlib, sys, httpx
 from finbench.data_fetch.net.pace import Pace
 with httpx.Client() as client:
     for _ in range(8):
-        with Pace(sys.argv[1], 10).turn():
+        with Pace(sys.argv[1], 10, pathlib.Path(sys.argv[2])).turn():
             client.get(sys.argv[1])
 """
-    processes = [subprocess.Popen([sys.executable, "-c", script, replay.url]) for _ in range(3)]
+    processes = [subprocess.Popen([sys.executable, "-c", script, replay.url, tmp_path]) for _ in range(3)]
     assert [process.wait() for process in processes] == [0, 0, 0]
     times = sorted(request.at for request in replay.seen)
     assert len(times) == 24
