@@ -21,7 +21,7 @@ _GROUPS = {
     "Run": ("run",),
     "Results": ("score", "analyse", "pnl", "route", "show", "export"),
     "Data": ("fetch", "extract"),
-    "Tools": ("grade", "audit", "task", "check", "decay", "cutoff", "calibrate"),
+    "Tools": ("grade", "audit", "task", "check", "decay", "factor", "cutoff", "calibrate"),
 }
 
 
@@ -40,7 +40,9 @@ for _names in _GROUPS.values():
         if _name == "fetch":
             app.add_typer(fetch.jobs, name=_name, callback=fetch.fetch, invoke_without_command=True)
         else:
-            app.command()(getattr(import_module(f"{__name__}.{_name}"), _name))
+            # A factor expression may begin with a minus sign.
+            _settings = {"ignore_unknown_options": _name == "factor"}
+            app.command(context_settings=_settings)(getattr(import_module(f"{__name__}.{_name}"), _name))
 
 
 @app.callback(invoke_without_command=True)

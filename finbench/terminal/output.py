@@ -68,6 +68,10 @@ def figure(value: float | Undefined | None, style: str) -> str:
     return NO_VALUE if value is None or isinstance(value, Undefined) else format(value, style)
 
 
+def interval(ends: tuple[float, float] | Undefined, style: str) -> str:
+    return NO_VALUE if isinstance(ends, Undefined) else f"[{ends[0]:{style}}, {ends[1]:{style}}]"
+
+
 def percent(share: float | Undefined) -> str:
     """Never rounds up to 100% or down to 0%, which would hide a failure or a success."""
     if isinstance(share, Undefined):
