@@ -18,6 +18,7 @@ from finbench.data_fetch.documents.submission import Submission, public_at, read
 
 _XML_13F = re.compile(rb"<(?:[\w.-]{1,30}:)?(?:informationTable|submissionType>\s*(13F-[A-Z/]{2,4}))")
 _FED_PAGE = re.compile(rb"""id=["']?(?:article|leftText)\b""")
+_NOT_A_FILING = re.compile(rb'\A\s*(?:\{\s*"|\[\s*\{)|<title>\s*EDGAR Filing Documents for', re.I)
 _COVER = re.compile(r"\bFORM[\s|]*(8|10|20)\s?[-–—‑]\s?([KFQ])(/A)?\b", re.I)
 
 Json = dict[str, Any]
@@ -44,6 +45,8 @@ def extract(stream: io.BufferedIOBase) -> Json:
         form = (xml[1] or b"13F-HR").decode()
     elif not form and _FED_PAGE.search(main.body) and b"federal reserve" in main.body.lower():
         return _fed(main.body)
+    elif not form and _NOT_A_FILING.search(main.body[:2000]):
+        raise InputError("this lists filings or their documents; save the complete submission (.txt) or one document")
     elif not form:
         lines = to_lines(decode(main.body))
         form = _form_named_in(lines)

@@ -2,15 +2,23 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Role = Literal["before", "start", "after"]
 
 _ITEM = re.compile(
-    r"[\s|]*(?:part\s+[iv]+\W{0,5})?i ?tems?\W{0,3}(?P<number>\d{1,2})[\s.]?\(?(?P<letter>[a-e](?![a-z]))?\)?"
-    r"(?:\.?\s*(?:,|and|&|/)\s*(?:item\s*)?(?P<second>\d{1,2})\.?\(?a?\)?(?![a-z]))?[\s|.:–—-]*",
+    r"[\s|]*(?:table of contents[\s|]*)?(?:part\s+[iv]+\W{0,5})?i ?t ?e ?ms?(?: no\b)?\W{0,3}0?(?P<number>\d{1,2})"
+    r"(?:[\s.-]?\(?(?P<letter>[a-e])(?![a-z])\)?)?"
+    r"(?:\.?\s*(?:,|and|&|/)\s*(?:item\s*)?(?P<second>\d{1,2})\.?\(?a?\)?(?![a-z]))?(?:,? and \d{1,2}a?\b)?"
+    r"[\s|.:•/)–—-]*",
     re.I,
 )
+# What may stand around a title in a report that does not number its items in the usual way.
+_LABEL = re.compile(
+    r"^(?:item[\s|]*(?:\d{1,2}[a-e]?|[ivx]{1,4})\b|\d{1,2}[a-e]?\.)[\s|.:–—-]*|[\s|(]+item \d\)?$", re.I
+)
+_SPLIT_INITIAL = re.compile(r"^(\w) (?=\w{3})")
+_LONGEST_HEADING = 220
 _PART = re.compile(r"[\s|]*part\s+[iv]+\W*", re.I)
 # Every word that the titles below go on with, so that what follows a title can be looked at.
 _TITLE_TAIL = re.compile(
@@ -20,12 +28,16 @@ _TITLE_TAIL = re.compile(
     re.I,
 )
 _CONTINUED = re.compile(r"[\s,–—-]*\(?(?:continued|cont'?d\.?|unaudited)\)?", re.I)
+_SAYS_CONTINUED = re.compile(r"\b(?:continued|cont'?d)\W*$", re.I)
 _SENTENCE_GOES_ON = re.compile(r"\s*[”\"’;,]|\.[”\"]|\s+[a-z]|\s*\(?(?:above|below)|\s*[-–—]+\s*Note \d")
+_PROSE_WORDS = re.compile(r"\b[a-z]{3,} [a-z]+\b|\b[a-z]{2,}\.$")
+_SUBSECTION = re.compile(r"\s*[-–—]+\s*[A-F]\.")
+_NOTHING_TO_SAY = r"\W?(?:not\s+(?:applicable|required)|reserved|omitted|none)\b"
 _DANGLING = re.compile(r"\b(?:see|in|under|to|and|with|within|part II,)$", re.I)
 _PAGE_AT_END = re.compile(r"(?:\||\.{3}|\s)\s?(?:pages? )?(?:[A-Z]{1,2}-)?\d{1,3}(?: ?[-–] ?\d{1,3})?$", re.I)
 
-_DISCUSSION = r"(?:combined\s+)?manag\w{3,7}\W{0,3}s?\W?\s*(?:discussions?|narrative)"
-_REVIEW = r"operating\s+(?:and|&)\s+financial\s+reviews?"
+_DISCUSSION = r"(?:combined\s+)?(?:manag\w{3,7}|trustee)\W{0,3}s?\W?\s*(?:financial\s+)?(?:dis\w{1,4}sions?|narrative)"
+_REVIEW = r"operati\w+\s+(?:results\s+)?(?:and|&)\s+financial\s+(?:re|over)views?"
 _AUDIT = (
     r"reports?\s+of\s+(?:[\w&,. ]{0,40})?independent\s+(?:registered|auditors?|accountants|public|certified)[\w ]{0,40}"
     r"|independent\s+(?:auditors?\W{0,2}s?|accountants?\W{0,2}s?)\s+report"
@@ -47,6 +59,14 @@ _NEXT_CHAPTER = re.compile(
 )
 
 
+class Heading(NamedTuple):
+    at: int
+    number: str
+    role: Role
+    """What it is to the wanted item."""
+    continues: bool
+
+
 @dataclass(frozen=True)
 class Outline:
     """The wanted item of a form, and its neighbours, each with the words that open its title."""
@@ -55,26 +75,41 @@ class Outline:
     titles: dict[str, tuple[Role, str]]
     bare_title: str
 
-    def role(self, lines: list[str], at: int) -> Role | None:
-        """What the line is to the wanted item, if it is an item's heading at all."""
+    def headings(self, lines: list[str]) -> list[Heading]:
+        """In the order of the report, without those that the next one shows to be a mere mention."""
+        found = [heading for at in range(len(lines)) if (heading := self._heading(lines, at))]
+        order = list(self.titles)
+
+        def is_out_of_order(this: Heading, following: Heading) -> bool:
+            goes_on = following.role == "after" or following.continues
+            return this.role == "after" and goes_on and order.index(following.number) < order.index(this.number)
+
+        kept: list[Heading] = []
+        for heading in reversed(found):
+            if not (kept and is_out_of_order(heading, kept[-1])):
+                kept.append(heading)
+        return kept[::-1]
+
+    def _heading(self, lines: list[str], at: int) -> Heading | None:
         found = _ITEM.match(lines[at])
         if not found:
             return None
         # The title may be on the next line, or broken over two.
         rest = lines[at][found.end() :]
+        rest = _SPLIT_INITIAL.sub(r"\1", rest)
+        if rest[:1] in ("“", '"', "(") and rest[-1] in '”")':
+            rest = rest[1:-1]
         title = rest if len(rest) > 25 else " ".join([rest, *lines[at + 1 : at + 2]]).lstrip(" |")
         for number in (found["number"] + (found["letter"] or "").upper(), found["second"]):
             role, opening = self.titles.get(number, ("before", r"(?!)"))
             if named := re.match(opening, title, re.I):
-                if role == "before":
-                    return role
-                if _SENTENCE_GOES_ON.match(_after_title(rest or title, named.end())):
+                if _is_mention(lines, at, rest or title, named.end()):
                     return None
-                return None if at and len(lines[at - 1]) > 60 and _DANGLING.search(lines[at - 1]) else role
+                return Heading(at, number, role, role == "start" and bool(_SAYS_CONTINUED.search(title[:200])))
         return None
 
     def is_title(self, line: str) -> bool:
-        line = line.strip(" |")
+        line = _LABEL.sub("", line.strip(" |")) if len(line) < _LONGEST_HEADING else line
         named = re.match(self.bare_title, line, re.I) if len(line) < 200 else None
         return bool(named and not _after_title(line, named.end()).strip(" .:"))
 
@@ -95,9 +130,13 @@ FORM_10K = Outline(
     {
         "5": ("before", r"market\s+(?:for|price)"),
         "6": ("before", r"\W?(?:selected|reserved|removed)"),
-        "7": ("start", _DISCUSSION),
-        "7A": ("after", r"qua[nl]\w+"),
-        "8": ("after", r"(?:index\s+to\s+|audited\s+)?(?:consolidated\s+|combined\s+)?financial\s+statements?"),
+        "7": ("start", rf"{_DISCUSSION}|discussion\s+and\s+analysis|MD&A|financial\s+review"),
+        "7A": ("after", rf"qua[nl]\w+|market\s+risk|disclosures?\s+(?:about|of)|{_NOTHING_TO_SAY}"),
+        "8": (
+            "after",
+            r"(?:index\s+to\s+|audited\s+)?(?:consolidated\s+|combined\s+)?financial\s+(?:statements?|information)"
+            r"|reports?\s+of\s+independent",
+        ),
         "9": ("after", r"changes?\s+in|disagreements"),
     },
     rf"{_DISCUSSION}|financial\s+review",
@@ -108,11 +147,31 @@ FORM_20F = Outline(
         "4": ("before", r"information\s+(?:on|about)"),
         "4A": ("before", r"unresolved"),
         "5": ("start", rf"{_REVIEW}|{_DISCUSSION}"),
-        "6": ("after", r"directors"),
+        "6": ("after", r"(?:board\s+of\s+)?directors|(?:senior\s+)?management\b(?!\W{0,2}s\b)"),
         "7": ("after", r"major\s+(?:share|stock)holders"),
     },
     rf"{_REVIEW}|{_DISCUSSION}",
 )
+
+
+def _is_mention(lines: list[str], at: int, title: str, opening_ends: int) -> bool:
+    """Whether a line that opens like a heading is a cross-reference. Filers reword titles, seldom as sentences."""
+    line, before, following = lines[at].rstrip(" |"), lines[at - 1] if at else "", "".join(lines[at + 1 : at + 2])
+    if len(before) > 60 and _DANGLING.search(before):
+        return True
+    beyond = _after_title(title, opening_ends)
+    if _SUBSECTION.match(beyond):
+        return True
+    if re.fullmatch(rf"\W*{_NOTHING_TO_SAY}\W*", beyond, re.I):
+        return False
+    is_sentence = line.endswith((".", ",", ";", ":", "”", '"', ")")) or len(line) > _LONGEST_HEADING
+    if _SENTENCE_GOES_ON.match(beyond):
+        # Where each printed line is a paragraph, a sentence shows by the lines around it.
+        is_wrapped = following[:1].islower() or (len(before) > 60 and before[-1].isalpha())
+        return is_sentence or is_wrapped or bool(re.search(r"\b(?:above|below|this|our|note \d+)\b", beyond, re.I))
+    # A heading that is run in with its first paragraph is set off from it by a full stop or a colon.
+    runs_in = re.match(r"[^a-z]*?[.:]\s|\s*[-–—|]*\s*(?:The|This|We|Our|See|Not|As|In|Information|Refer\w*)\b", beyond)
+    return line.endswith(".") and not runs_in and bool(_PROSE_WORDS.search(beyond))
 
 
 def _after_title(line: str, opening_ends: int) -> str:
@@ -127,7 +186,7 @@ def ends_in_page_number(line: str) -> bool:
 
 
 def names_statements(line: str) -> bool:
-    line = line.strip(" |")
+    line = _LABEL.sub("", line[:_LONGEST_HEADING].strip(" |"))
     return bool(_IS_AUDIT.match(line) or _IS_STATEMENT.match(line))
 
 
@@ -136,6 +195,8 @@ def closes_discussion(lines: list[str], at: int, *, own_order: bool) -> bool:
     line = lines[at].strip(" |.:")
     if len(line) > 120 or ends_in_page_number(line):
         return False
+    if own_order:
+        line = _LABEL.sub("", line)
     if _IS_AUDIT.fullmatch(line) or (own_order and _NEXT_CHAPTER.fullmatch(line)):
         return True
     # The discussion may have a subheading of the same name as a statement, but goes on in prose.

@@ -72,9 +72,8 @@ def parse_annual_exhibit(lines: list[str]) -> Mdna:
 def _item_spans(lines: list[str], outline: Outline) -> Iterator[tuple[int, int]]:
     """Each stretch from the item's heading to a later item's. A heading repeated on every page opens only one."""
     start, passed_earlier_item = None, False
-    for at in range(len(lines)):
-        role = outline.role(lines, at)
-        if role == "start" and (start is None or passed_earlier_item):
+    for at, _, role, continues in outline.headings(lines):
+        if role == "start" and (start is None or (passed_earlier_item and not continues)):
             start, passed_earlier_item = at, False
         elif role == "before":
             passed_earlier_item = True

@@ -50,6 +50,9 @@ _REPORTS_RESULTS = re.compile(
     r"(?:reports|announces|delivers|posts)(?:(?!preliminary)[^.\n]){0,80}(?:results|earnings)", re.I
 )
 _RECAST = re.compile(r"\brecast\b|\bpro forma\b[^.\n]{0,40}(?:historical|financial information)", re.I)
+_CALL = re.compile(
+    r"^.{0,80}\btranscript\b[^.\n]{0,80}$|^(?:\w+ ){0,2}participants:?$|^operator\b(?:\W*$|:)", re.I | re.M
+)
 _FULL_STATEMENTS_ROWS = 30
 
 
@@ -84,13 +87,15 @@ def parse_release_exhibit(lines: list[str]) -> Release:
 
 
 def why_not_results(text: str) -> str | None:
-    """Item 2.02 also carries delivery counts, impairment notices and early warnings."""
+    """Item 2.02 also carries delivery counts, impairment notices, early warnings, and the call of a day before."""
     opening = text[:600]
     rows = sum(1 for line in text.splitlines() if _FIGURES_ROW.search(line))
     if not _PERIOD.search(text[:6000]):
         return "names no quarter or year"
     if len(_PROFIT.findall(text)) < 2 and not (rows >= _FULL_STATEMENTS_ROWS and _PROFIT.search(text)):
         return "gives no profit or loss"
+    if rows < _FULL_STATEMENTS_ROWS and _CALL.search(text[:1000]):
+        return "a transcript of the call"
     if not _REPORTS_RESULTS.search(opening):
         if _EARLY_LOOK.search(opening) and rows < _FULL_STATEMENTS_ROWS:
             return "preliminary figures or guidance"

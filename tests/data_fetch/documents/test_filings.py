@@ -62,6 +62,7 @@ def test_results_win_over_other_news_and_over_slides():
     [
         (eight_k(("EX-99.1", DELIVERIES)), "gives no profit or loss"),
         (eight_k(("EX-99.1", RESULTS.replace("Reports", "Announces Preliminary"))), "preliminary figures or guidance"),
+        (eight_k(("EX-99.1", f"<p>Edited transcript</p>{RESULTS}")), "a transcript of the call"),
         (eight_k(items=["Other Events"]), "no item 2.02"),
         (eight_k(("EX-99.1", "<PDF>\nbegin 644 release.pdf")), "the release is not in the filing as text"),
     ],
@@ -88,6 +89,11 @@ def test_a_release_that_follows_the_signatures():
         f"PART II, Item 7. Combined {MDNA_TITLE} (MD&amp;A)",
         f"Items 7 and 7A. {MDNA_TITLE} and Quantitative and Qualitative Disclosures About Market Risk",
         f"<p><b>It</b><b>em 7.</b> {MDNA_TITLE}. The discussion follows.</p>",
+        f"Item No. 07 • “{MDNA_TITLE}”",
+        "ITEM 7. M ANAGEMENT’S DISCUSSION AND ANALYSIS",
+        "Item 7. Trustee’s discussion and analysis of earnings",
+        "Item 7. MD&amp;A",
+        f"Items 6, 7 and 7A. {MDNA_TITLE}",
     ],
 )
 def test_item_7_under_any_heading(heading):
@@ -97,10 +103,42 @@ def test_item_7_under_any_heading(heading):
     assert not report["by_reference"]
 
 
+@pytest.mark.parametrize("heading", [f"7. {MDNA_TITLE}", f"ITEM VII. {MDNA_TITLE}", f"{MDNA_TITLE} (Item 7)"])
+def test_an_oddly_numbered_section_is_found_by_its_title(heading):
+    report = parsed(ten_k(*[PROSE] * 12, "Last.", heading=heading))
+    assert report["text"].split("\n") == [heading, *[PROSE] * 12, "Last."]
+
+
+@pytest.mark.parametrize(
+    "heading",
+    ["Item 7-A. Market Risk", "Item 7A. Not applicable.", "Item 7A. Quantitative information on rates"],
+)
+def test_item_7a_under_any_heading(heading):
+    assert parsed(ten_k(PROSE, PROSE, "Last.").replace(MARKET_RISK, heading))["text"].endswith("\nLast.")
+
+
+def test_item_5_passes_over_mentions_of_later_items():
+    inside = ["Item 6. Directors—B. Compensation", "Item 7. Major Shareholders and Related Party Transactions"]
+    after = ["Item 6. Directors, executive officers and employees", PROSE, "Item 7. Major Shareholders"]
+    raw = html("FORM 20-F", "Item 5. Operational and Financial Overview", PROSE, *inside, PROSE, "Last.", *after)
+    assert parsed(raw)["text"].split("\n")[1:] == [PROSE, *inside, PROSE, "Last."]
+
+
+@pytest.mark.parametrize(
+    "raw", ['{"hits": [{"form": "8-K"}]}', "<html><title>EDGAR Filing Documents for 1</title><p>Form 8-K</p>Item 2.02"]
+)
+def test_a_list_of_documents_is_not_taken_for_a_filing(raw):
+    with pytest.raises(InputError, match="lists filings"):
+        parsed(raw)
+
+
 def test_cross_references_neither_open_nor_close_the_section():
     inside = [
         "Item 8. Financial Statements and Supplementary Data contains more.",
         "Item 7A, “Quantitative Risk,” too.",
+        "Item 8 - Financial Statements - Notes to the Statements describes the debt.",
+        "Item 6. Selected Financial Data has a table.",
+        "Item 8. Financial Statements",
     ]
     raw = ten_k(PROSE, *inside, PROSE, "Last.").replace("We make widgets.", f"Item 7. {MDNA_TITLE}</p><p>{PROSE}")
     assert parsed(raw)["text"].split("\n")[1:] == [PROSE, *inside, PROSE, "Last."]
