@@ -1,5 +1,6 @@
-"""finbench.toml: the user's own models, their corrections to the catalogue, and where data is fetched from."""
+"""finbench.toml: the user's own models, their corrections to the catalogue, where data comes from and may go."""
 
+import glob
 import os
 import tomllib
 from pathlib import Path
@@ -10,12 +11,15 @@ from finbench.core.errors import InputError
 from finbench.core.validation import Record, validated
 from finbench.data_fetch.net.services import Services
 from finbench.harness.models.card import ModelSettings
+from finbench.harness.models.destinations import Destinations
 
 LARGEST_BYTES = 1_000_000
 
 
 class Settings(Record):
     models: dict[str, ModelSettings] = Field(default_factory=dict)
+    restrict: dict[str, Destinations] = Field(default_factory=dict)
+    """Files, folders or patterns, each with the only providers that may be sent its contents."""
     fetch: Services = Field(default_factory=Services)
 
     def services(self) -> Services:
@@ -46,4 +50,15 @@ def load_settings() -> Settings:
         raise InputError(f"{path}: {error}") from None
     except RecursionError:
         raise InputError(f"{path}: nested too deeply") from None
-    return validated(Settings, tables, str(path))
+    settings = validated(Settings, tables, str(path))
+    # The file means the same paths from whichever folder it is used.
+    folder = path.resolve().parent
+    restrict = {_anchored(folder, pattern): providers for pattern, providers in settings.restrict.items()}
+    if len(restrict) < len(settings.restrict):
+        raise InputError(f"{path}: [restrict] names one path twice")
+    return settings.model_copy(update={"restrict": restrict})
+
+
+def _anchored(folder: Path, pattern: str) -> str:
+    pattern = os.path.expanduser(pattern)
+    return os.path.normpath(Path(folder if os.path.exists(folder / pattern) else glob.escape(str(folder)), pattern))

@@ -1,8 +1,16 @@
 """The cap on a run's spending."""
 
 import asyncio
+from collections import deque
+from dataclasses import dataclass
 
 from finbench.harness.trial import Halt, Outcome
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class _Ticket:
+    model: str
+    bound_usd: float
 
 
 class Budget:
@@ -20,40 +28,62 @@ class Budget:
         self.bound_usd = bound_usd
         """Known spending, plus the most that attempts with no usage can have cost."""
         self.has_unknown_cost = has_unknown_cost
-        self._in_flight: dict[object, tuple[str, float]] = {}
+        self._in_flight: set[_Ticket] = set()
+        self._waiting: deque[tuple[_Ticket, asyncio.Future[bool]]] = deque()
         self._dearest_usd: dict[str, float] = {}
-        self._settled = asyncio.Event()
 
     async def reserve(self, model: str, bound_usd: float | None) -> object:
-        """Wait until the call fits under the cap, and return the ticket to settle it with."""
-        while self.cap_usd is not None and bound_usd != 0:
-            if self.bound_usd >= self.cap_usd:
-                raise Halt(Outcome.BUDGET, self._why_stopped(self.cap_usd))
-            if self._has_room(self.cap_usd):
-                break
-            self._settled.clear()
-            await self._settled.wait()
-        ticket = object()
-        if bound_usd:
-            self._in_flight[ticket] = (model, bound_usd)
+        """Wait until the call fits under the cap, first come first served, and return the ticket to settle it with."""
+        ticket = _Ticket(model, bound_usd or 0.0)
+        if self.cap_usd is None or bound_usd == 0:
+            return ticket
+        turn = asyncio.get_running_loop().create_future()
+        self._waiting.append((ticket, turn))
+        self._admit(self.cap_usd)
+        try:
+            is_admitted = await turn
+        except asyncio.CancelledError:
+            self.settle(ticket, 0.0, replied=False)
+            raise
+        if not is_admitted:
+            raise Halt(Outcome.BUDGET, self._why_stopped(self.cap_usd))
         return ticket
 
     def settle(self, ticket: object, cost_usd: float | None, *, replied: bool) -> None:
-        model, bound_usd = self._in_flight.pop(ticket, ("", 0.0))
+        assert isinstance(ticket, _Ticket)
+        self._in_flight.discard(ticket)
         self.known_usd += cost_usd or 0.0
-        self.bound_usd += bound_usd if cost_usd is None else cost_usd
+        self.bound_usd += ticket.bound_usd if cost_usd is None else cost_usd
         if replied:
             self.has_unknown_cost |= cost_usd is None
-            self._dearest_usd[model] = max(self._dearest_usd.get(model, 0.0), cost_usd or 0.0)
-        self._settled.set()
+            self._dearest_usd[ticket.model] = max(self._dearest_usd.get(ticket.model, 0.0), cost_usd or 0.0)
+        if self.cap_usd is not None and self._waiting:
+            self._admit(self.cap_usd)
 
-    def _has_room(self, cap_usd: float) -> bool:
-        # A bound trusts the list price and the output cap, and a provider may honour neither. So nothing joins a
-        # model's first call, and after that each call reserves at least as much as the dearest so far.
-        if any(model not in self._dearest_usd for model, _ in self._in_flight.values()):
-            return False
-        reserved = sum(max(bound, self._dearest_usd[model]) for model, bound in self._in_flight.values())
-        return self.bound_usd + reserved < cap_usd
+    def _admit(self, cap_usd: float) -> None:
+        # A bound trusts the list price and the output cap, and a provider may honour neither. So a model's calls go
+        # one at a time until it has answered, and after that each reserves at least as much as its dearest so far.
+        untried = {ticket.model for ticket in self._in_flight} - self._dearest_usd.keys()
+        committed_usd = self.bound_usd + sum(map(self._reserved_usd, self._in_flight))
+        is_spent = self.bound_usd >= cap_usd
+        passed_over = []
+        while self._waiting and (is_spent or committed_usd < cap_usd):
+            ticket, turn = self._waiting.popleft()
+            if turn.done():
+                continue
+            if is_spent:
+                turn.set_result(False)
+            elif ticket.model in untried:
+                passed_over.append((ticket, turn))
+            else:
+                self._in_flight.add(ticket)
+                committed_usd += self._reserved_usd(ticket)
+                untried |= {ticket.model} - self._dearest_usd.keys()
+                turn.set_result(True)
+        self._waiting.extendleft(reversed(passed_over))
+
+    def _reserved_usd(self, ticket: _Ticket) -> float:
+        return max(ticket.bound_usd, self._dearest_usd.get(ticket.model, 0.0))
 
     def _why_stopped(self, cap_usd: float) -> str:
         unknown = self.bound_usd - self.known_usd

@@ -13,6 +13,7 @@ from finbench.core.files import write_json
 from finbench.core.validation import Record, validated
 from finbench.harness.ledger import Ledger
 from finbench.harness.models.card import ModelCard
+from finbench.harness.models.destinations import Restriction
 
 FORMAT_VERSION = 1
 _LOCK = ".lock"
@@ -40,6 +41,7 @@ class TrackRecord(Record):
     """A hash of each template."""
     inputs: tuple[InputFile, ...] = ()
     simulated: bool = False
+    restrictions: tuple[Restriction, ...] = ()
 
 
 class Manifest(BaseModel):

@@ -15,6 +15,7 @@ from finbench.harness.budget import Budget
 from finbench.harness.calls import Caller
 from finbench.harness.context import Bench, Context
 from finbench.harness.models.chat import Model
+from finbench.harness.models.gate import gates_for
 from finbench.harness.sandbox import SandboxError
 from finbench.harness.trial import NOT_ITS_FAULT, Ending, Halt, Outcome, Trial
 
@@ -68,7 +69,9 @@ class Runner:
     ) -> None:
         self._bench = bench
         self._tracks = tracks
-        self._callers = {model.card.name: Caller(model, bench.ledger, budget) for model in models}
+        named = {model.card.name: model for model in models}
+        gates = gates_for(model.card for model in named.values())
+        self._callers = {name: Caller(model, bench.ledger, budget, gates[name]) for name, model in named.items()}
         self._concurrency = concurrency
         self._watch = watch
         self._progress = Progress(budget)

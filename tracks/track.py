@@ -44,6 +44,7 @@ class Track(ABC):
         self.folder = folder
         self.recorded = recorded
         self.simulated = recorded.simulated if recorded else False
+        self.restrictions = recorded.restrictions if recorded else ()
         self._settings = options.model_dump(mode="json")
         self._files = list(recorded.inputs) if recorded else []
 
@@ -89,7 +90,13 @@ class Track(ABC):
     def record(self) -> TrackRecord:
         # Newer prices may be added under a later version's prompts, which no trial of this run has seen.
         prompts = self.recorded.prompts if self.recorded else self.prompts
-        return TrackRecord(options=self._settings, prompts=prompts, inputs=tuple(self._files), simulated=self.simulated)
+        return TrackRecord(
+            options=self._settings,
+            prompts=prompts,
+            inputs=tuple(self._files),
+            simulated=self.simulated,
+            restrictions=self.restrictions,
+        )
 
     def refuse_changes(self) -> None:
         """An answer given under other options or another prompt must never be reused."""

@@ -1,17 +1,67 @@
 """finbench doctor"""
 
+import math
 import os
+from typing import Annotated
 
 import typer
+from typer import Option
 
-from finbench.cli.flags import AsJson
+from finbench.cli.flags import AsJson, listed
+from finbench.cli.run import model_flags, token_prices
+from finbench.core.errors import InputError
 
 
-def doctor(as_json: AsJson = False) -> None:
-    """Say which sandbox works here, and how to get one."""
+def doctor(
+    model: Annotated[
+        list[str] | None, Option(metavar="M", help="Check its key, schema and tools, and not the sandbox.")
+    ] = None,
+    base_url: Annotated[str | None, Option(metavar="URL", help="An OpenAI-compatible endpoint.")] = None,
+    token_price: Annotated[str | None, Option(metavar="IN,CACHED,OUT", help="Dollars per million tokens.")] = None,
+    max_cost: Annotated[float | None, Option(min=0, metavar="USD", help="For each model. [default: 0.01]")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check the sandbox, or a model's key, schema and tools."""
+    if max_cost is not None and not math.isfinite(max_cost):
+        raise InputError("--max-cost must be a number of dollars")
+    if names := listed(model):
+        works = _check_models(names, base_url, token_price, max_cost, as_json)
+    elif base_url or token_price or max_cost is not None:
+        raise InputError("give --model, the model to check")
+    else:
+        works = _check_machine(as_json)
+    raise typer.Exit(0 if works else 1)
+
+
+def _check_models(
+    names: list[str], base_url: str | None, token_price: str | None, max_cost: float | None, as_json: bool
+) -> bool:
     import asyncio
 
-    from finbench.harness.models.catalogue import PROVIDERS
+    from finbench.harness.models.catalogue import find_card
+    from finbench.harness.models.checkup import CENT, check_model
+    from finbench.settings import load_settings
+    from finbench.terminal.output import dollars, paragraph, print_json, say
+
+    if built_in := [name for name in names if name.startswith("builtin/")]:
+        raise InputError(f"{built_in[0]} is built in, and has no key or endpoint to check")
+    flags = model_flags(base_url=base_url, price=token_prices(token_price))
+    cards = [find_card(name, load_settings().models, flags) for name in dict.fromkeys(names)]
+    checkups = [asyncio.run(check_model(card, CENT if max_cost is None else max_cost)) for card in cards]
+    if as_json:
+        print_json({"models": checkups})
+    for checkup in () if as_json else checkups:
+        say(f"{checkup.model} at {checkup.base_url}", "bold")
+        for check in checkup.checks:
+            paragraph(f"{check.name}: {check.status}: {check.detail}", indent=2)
+        paragraph(f"cost: {dollars(checkup.cost_usd)}", indent=2)
+    return all(checkup.works for checkup in checkups)
+
+
+def _check_machine(as_json: bool) -> bool:
+    import asyncio
+
+    from finbench.harness.models.providers import PROVIDERS
     from finbench.harness.sandbox import diagnose, library_versions
     from finbench.settings import load_settings
     from finbench.terminal.output import paragraph, print_json, say
@@ -33,4 +83,4 @@ def doctor(as_json: AsJson = False) -> None:
         say(f"Execution tracks will use {chosen}." if chosen else "No sandbox works here: only text tracks can run.")
         paragraph(f"Libraries: {', '.join(f'{name} {version}' for name, version in library_versions().items())}.")
         paragraph(f"Keys set: {', '.join(keys) or 'none'}.")
-    raise typer.Exit(0 if chosen else 1)
+    return chosen is not None

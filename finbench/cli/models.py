@@ -2,12 +2,13 @@
 
 from finbench.cli.flags import AsJson
 
-_FACTS = {"name", "kind", "price", "context_tokens", "cutoff", "released", "base_url", "key_variable"}
+_FACTS = {"name", "kind", "price", "context_tokens", "cutoff", "released", "provider", "base_url", "key_variable"}
 
 
 def models(as_json: AsJson = False) -> None:
     """List the known models, with prices and training cutoffs."""
-    from finbench.harness.models.catalogue import PROVIDERS, catalogue, find_card
+    from finbench.harness.models.catalogue import catalogue, find_card
+    from finbench.harness.models.providers import PROVIDERS
     from finbench.settings import load_settings
     from finbench.terminal.output import figure, paragraph, print_json, print_table, say
     from finbench.tracks.players.roster import PLAYERS
@@ -40,6 +41,6 @@ def models(as_json: AsJson = False) -> None:
     say()
     paragraph(
         "Prices and cutoffs are from models.dev and go stale; finbench.toml overrides them. Any other model is"
-        f" provider/id ({', '.join(PROVIDERS)}), or any id with --base-url.",
+        f" provider/id ({', '.join(PROVIDERS)}), or any id with --base-url. NAME@high sets the reasoning effort.",
         "dim",
     )

@@ -75,9 +75,9 @@ def run(
     request = RunRequest(
         tracks=[track.lower() for track in listed(tracks)],
         models=listed(model),
-        model_flags=_model_flags(
+        model_flags=model_flags(
             base_url=base_url,
-            price=_price(token_price),
+            price=token_prices(token_price),
             cutoff=cutoff,
             released=released,
             temperature=temperature,
@@ -157,14 +157,14 @@ def _quote(request: "RunRequest", out: Path | None, as_json: bool) -> None:
         (print_json if as_json else print_quote)(quote(plan))
 
 
-def _model_flags(**flags: object) -> "ModelSettings":
+def model_flags(**flags: object) -> "ModelSettings":
     from finbench.core.validation import validated
     from finbench.harness.models.card import ModelSettings
 
     return validated(ModelSettings, {name: value for name, value in flags.items() if value is not None}, "flags")
 
 
-def _price(written: str | None) -> dict[str, float] | None:
+def token_prices(written: str | None) -> dict[str, float] | None:
     if written is None:
         return None
     try:

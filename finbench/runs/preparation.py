@@ -11,6 +11,7 @@ from finbench.harness.run_folder import Job, Manifest, RunFolder
 from finbench.harness.trial import Trial
 from finbench.runs.jobs import choose_card, choose_jobs
 from finbench.runs.request import RunRequest, inputs_by_track, options_by_track
+from finbench.runs.restrictions import enforce_restrictions
 from finbench.tracks.registry import open_track
 from finbench.tracks.track import Track
 
@@ -58,7 +59,10 @@ def read_inputs(request: RunRequest, plan: Plan) -> list[str]:
     inputs = inputs_by_track(request, list(plan.tracks))
     tracks_by_note: dict[str, list[str]] = defaultdict(list)
     for name, track in plan.tracks.items():
-        for note in track.prepare(inputs[name], [job for job in plan.jobs if job.track == name]):
+        jobs = [job for job in plan.jobs if job.track == name]
+        told = track.prepare(inputs[name], jobs)
+        cards = [plan.cards[job.model] for job in jobs]
+        for note in [*told, *enforce_restrictions(request.settings.restrict, track, cards, plan.manifest)]:
             tracks_by_note[note].append(name)
     notes = [f"{', '.join(tracks)}: {note}" for note, tracks in tracks_by_note.items()]
     for name, card in plan.cards.items():

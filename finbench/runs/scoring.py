@@ -12,9 +12,10 @@ from finbench.core.text import one_line
 from finbench.core.undefined import as_json
 from finbench.data_fetch.readers.reading import some
 from finbench.harness.models.card import ModelCard
+from finbench.harness.models.dialects import NO_SCHEMA
 from finbench.harness.results import trial_table
 from finbench.harness.run_folder import RunFolder
-from finbench.harness.served import served_ids
+from finbench.harness.served import served_ids, weakenings
 from finbench.tracks import registry
 from finbench.tracks.inputs import Inputs
 from finbench.tracks.track import Track
@@ -30,6 +31,7 @@ class Played:
     cards: dict[str, ModelCard]
     served: dict[str, Counter[str]] = field(default_factory=dict)
     """For each model, its replies in the whole run by the id that the provider returned."""
+    weakened: dict[str, set[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -46,13 +48,13 @@ class Scoreboard:
 def played_tracks(run: RunFolder) -> Iterator[Played]:
     manifest = run.manifest()
     with run.ledger() as ledger:
-        served = served_ids(ledger)
+        served, weakened = served_ids(ledger), weakenings(ledger, manifest.models)
         for name, recorded in manifest.tracks.items():
             trials = trial_table(ledger, name)
             if len(trials):
                 cards = {model: manifest.models[model] for model in trials["model"].unique()}
                 ids = {model: served[model] for model in cards if model in served}
-                yield Played([run.path], registry.open_track(name, run, recorded), trials, cards, ids)
+                yield Played([run.path], registry.open_track(name, run, recorded), trials, cards, ids, weakened)
 
 
 def merged_tracks(runs: Sequence[RunFolder]) -> list[Played]:
@@ -85,6 +87,10 @@ def score_runs(runs: Sequence[RunFolder]) -> list[Scoreboard]:
             rows = [
                 replace(row, flags=(*row.flags, "model id changed")) if row.model in changed else row for row in rows
             ]
+        for model, lacked in group.weakened.items():
+            # Only text tracks ask for a schema, and only agents have a system message.
+            flags = sorted(lacked & {NO_SCHEMA} if definition.family == "text" else lacked - {NO_SCHEMA})
+            rows = [replace(row, flags=(*row.flags, *flags)) if flags and row.model == model else row for row in rows]
         boards.append(
             Scoreboard(
                 definition.name,
@@ -135,5 +141,6 @@ def _merge(group: Played, other: Played) -> bool:
     group.runs += other.runs
     group.trials = pd.concat([group.trials, other.trials], ignore_index=True).drop_duplicates("trial")
     group.cards = other.cards | group.cards
+    group.weakened = other.weakened | group.weakened
     group.served = other.served | group.served
     return True

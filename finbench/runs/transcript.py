@@ -62,6 +62,7 @@ def _spelled_out(ledger: Ledger, entries: list[Entry]) -> list[Json]:
             known = len(sent) if body["messages"][: len(sent)] == sent else 0
             sent = body["messages"]
             body["messages"] = [message for key in sent[known:] if (message := ledger.message(key)) != received]
+            body["tools"] = [ledger.message(key) for key in body.get("tools", ())]
             body["cost_bound_usd"] = entry.usd
         elif entry.kind in (Kind.REPLY, Kind.FAULT):
             received = body.get("message", received)

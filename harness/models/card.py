@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, NonNegat
 
 from finbench.core.validation import Record
 from finbench.harness.models.pricing import Price
+from finbench.harness.models.providers import PROVIDERS, hosted_at
 
 DEFAULT_OUTPUT_TOKENS = 16_000
 
@@ -27,7 +28,7 @@ def last_day(stated: object) -> dt.date:
         raise ValueError(f"{text!r} is not a date as 2025-06-30 or a month as 2025-06") from None
 
 
-def _checked_url(url: str) -> str:
+def checked_url(url: str) -> str:
     parts = urlsplit(url)
     if parts.username or parts.password or parts.query:
         # The address is recorded in the run folder, so it may hold nothing secret.
@@ -40,9 +41,16 @@ def _checked_url(url: str) -> str:
 def _checked_body(fields: dict[str, JsonValue]) -> dict[str, JsonValue]:
     # Accounting and the record of what was sent rely on these being finbench's own.
     ours = {"model", "messages", "tools", "response_format", "stream", "n", "max_tokens", "max_completion_tokens"}
+    ours |= {"input", "max_output_tokens"}
     if clash := sorted(ours & set(fields)):
         raise ValueError(f"may not set {clash[0]}")
     return fields
+
+
+def _known_provider(name: str) -> str:
+    if name not in PROVIDERS:
+        raise ValueError(f"must be one of {', '.join(PROVIDERS)}")
+    return name
 
 
 StatedDate = Annotated[dt.date, BeforeValidator(last_day)]
@@ -52,8 +60,11 @@ class ModelSettings(Record):
     """One model's table in the catalogue or in finbench.toml."""
 
     id: str | None = None
-    base_url: Annotated[str, AfterValidator(_checked_url)] | None = None
+    base_url: Annotated[str, AfterValidator(checked_url)] | None = None
     key_variable: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]{0,63}$")] = "OPENAI_API_KEY"
+    provider: Annotated[str, AfterValidator(_known_provider)] | None = None
+    """Whose rules the endpoint follows, where neither the name nor the address says so."""
+    api: Literal["chat", "responses"] | None = None
     price: Price | None = None
     context_tokens: PositiveInt | None = None
     cutoff: StatedDate | None = None
@@ -69,6 +80,7 @@ class ModelSettings(Record):
     attempts: Annotated[int, Field(ge=1, le=50)] = 6
     backoff_seconds: NonNegativeFloat = 0.5
     timeout_seconds: PositiveFloat = 600
+    detect_truncation: bool = True
 
 
 class ModelCard(ModelSettings):
@@ -105,6 +117,11 @@ class ModelCard(ModelSettings):
     def remembers(self) -> bool:
         """Whether its training may have covered an outcome."""
         return self.kind == "model" or self.knows_until is not None
+
+    @property
+    def follows(self) -> str | None:
+        """The provider whose rules apply. It says nothing of where a request goes: only the address does."""
+        return hosted_at(self.base_url) or self.provider
 
     @property
     def on_loopback(self) -> bool:

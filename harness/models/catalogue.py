@@ -3,33 +3,16 @@
 import difflib
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from finbench.core.errors import InputError
 from finbench.core.validation import validated
 from finbench.harness.models.card import ModelCard, ModelSettings
+from finbench.harness.models.dialects import refuse_unusable_settings
+from finbench.harness.models.providers import PROVIDERS
 
-
-@dataclass(frozen=True)
-class Provider:
-    base_url: str
-    key_variable: str
-
-
-PROVIDERS = {
-    "openai": Provider("https://api.openai.com/v1", "OPENAI_API_KEY"),
-    "openrouter": Provider("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
-    "anthropic": Provider("https://api.anthropic.com/v1", "ANTHROPIC_API_KEY"),
-    "google": Provider("https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY"),
-    "deepseek": Provider("https://api.deepseek.com", "DEEPSEEK_API_KEY"),
-    "moonshotai": Provider("https://api.moonshot.ai/v1", "MOONSHOT_API_KEY"),
-    "alibaba": Provider("https://dashscope-intl.aliyuncs.com/compatible-mode/v1", "DASHSCOPE_API_KEY"),
-    "xai": Provider("https://api.x.ai/v1", "XAI_API_KEY"),
-    "zai": Provider("https://api.z.ai/api/paas/v4", "ZAI_API_KEY"),
-    "ollama": Provider("http://127.0.0.1:11434/v1", "OLLAMA_API_KEY"),
-}
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
 @cache
@@ -47,21 +30,32 @@ def find_card(
     needs_address: bool = True,
 ) -> ModelCard:
     """Flags override finbench.toml, which overrides what a resumed run recorded, or else the catalogue."""
-    own = _given(configured.get(name))
+    plain, effort = split_effort(name)
+    own = (
+        _given(configured.get(plain)) | _given(configured.get(name)) | ({"reasoning_effort": effort} if effort else {})
+    )
     chosen = own | _given(flags)
     if "base_url" in own:
         # --base-url is for the models that have no address, and must not send this one's key elsewhere.
         chosen["base_url"] = own["base_url"]
-    defaults = recorded.model_dump() if recorded else _defaults(name, chosen.get("base_url"))
+    defaults = recorded.model_dump() if recorded else _defaults(plain, chosen.get("base_url"), chosen.get("provider"))
     card = validated(ModelCard, defaults | chosen | {"name": name}, f"model {name}")
     if needs_address and card.base_url is None:
         close = difflib.get_close_matches(name, [*configured, *catalogue()], n=1)
         hint = f"did you mean {close[0]}? Otherwise " if close else ""
         raise InputError(f"unknown model {name}: {hint}write provider/id, give --base-url, or see `finbench models`")
+    if needs_address:
+        refuse_unusable_settings(card)
     return card
 
 
-def _defaults(name: str, base_url: object) -> dict[str, object]:
+def split_effort(name: str) -> tuple[str, str | None]:
+    """`gpt-5@high` is a model of its own: gpt-5 at that reasoning effort. Any other @ is part of an id."""
+    plain, _, effort = name.rpartition("@")
+    return (plain, effort) if plain and effort in EFFORTS else (name, None)
+
+
+def _defaults(name: str, base_url: object, stated_provider: object) -> dict[str, object]:
     prefix, _, model_id = name.partition("/")
     provider = PROVIDERS.get(prefix) if model_id else None
     facts = _given(catalogue().get(name))
@@ -70,9 +64,15 @@ def _defaults(name: str, base_url: object) -> dict[str, object]:
         facts = _given(catalogue().get(model_id))
         facts.pop("price", None)
     # With another address, the name is that server's own id, unless the prefix can only be a provider's.
-    if provider and (base_url in (None, provider.base_url) or prefix in ("ollama", "openrouter")):
-        return facts | {"id": model_id, "base_url": provider.base_url, "key_variable": provider.key_variable}
-    return facts | {"id": name}
+    if provider and (
+        base_url in (None, provider.base_url) or provider.is_local or prefix in ("openrouter", stated_provider)
+    ):
+        return facts | {"id": model_id} | _access(str(stated_provider or prefix))
+    return facts | {"id": name} | (_access(str(stated_provider)) if stated_provider else {})
+
+
+def _access(name: str) -> dict[str, object]:
+    return {"provider": name, "base_url": PROVIDERS[name].base_url, "key_variable": PROVIDERS[name].key_variable}
 
 
 def _given(settings: ModelSettings | None) -> dict[str, object]:

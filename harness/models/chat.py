@@ -3,7 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from finbench.harness.models.card import ModelCard
@@ -21,6 +21,16 @@ class Request:
     schema: Json | None = None
     replicate: int = 0
     """Lets a built-in player vary between seeds. It is never sent."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sending:
+    """A request as it goes out, after the provider's rules."""
+
+    messages: Sequence[Message]
+    tools: Sequence[Json] = ()
+    parameters: Json = field(default_factory=dict)
+    path: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,6 +104,8 @@ def tool_call(tool: str, arguments: Json) -> Message:
 
 class Remedy(StrEnum):
     RETRY = "retry"
+    SLOW_DOWN = "slow_down"
+    """Retry, and send the provider less at once."""
     ADAPT = "adapt"
     """The model has changed how it asks, so the next attempt is a first one."""
     GIVE_UP = "give_up"
@@ -113,6 +125,7 @@ class Fault(Exception):
         billed_usd: float | None = None,
         retry_after: float | None = None,
         unreachable: bool = False,
+        weakening: str = "",
     ) -> None:
         super().__init__(detail)
         self.remedy = remedy
@@ -120,6 +133,7 @@ class Fault(Exception):
         self.billed_usd = billed_usd
         self.retry_after = retry_after
         self.unreachable = unreachable
+        self.weakening = weakening
 
 
 class Model(ABC):
@@ -130,9 +144,9 @@ class Model(ABC):
     async def reply(self, request: Request) -> Reply:
         """Make one attempt, or raise a Fault. Retries and accounting are the caller's."""
 
-    def parameters(self, request: Request) -> Json:
-        """What the next attempt will send beside the messages and tools, for the record."""
-        return {}
+    def sending(self, request: Request) -> Sending:
+        """What the next attempt will send, for the record."""
+        return Sending(request.messages, request.tools)
 
     async def close(self) -> None:  # noqa: B027
         """Release connections."""

@@ -16,13 +16,20 @@ from finbench.harness.trial import Json
 _NO_MONEY = re.compile(r"insufficient[_ ](quota|balance|credits)|credit balance is too low|exceeded_current_quota")
 _BAD_KEY = re.compile(r"api[_ ]key[_ ](is )?(not valid|invalid)|(invalid|incorrect)[_ ]api[_ ]key")
 _NO_MODEL = re.compile(r"model_not_found|not a valid model|model not exist|unknown model|invalid model")
-_CAP_TOO_HIGH = re.compile(r"max_(completion_)?tokens.{0,40}(too large|invalid|range|greater than|must be)")
+_CAP_TOO_HIGH = re.compile(r"max_(completion_|output_)?tokens.{0,40}(too large|invalid|range|greater than|must be)")
 _TOO_LONG = re.compile(
     r"context_length_exceeded|exceed_context_size|maximum context length|prompt (is )?too long"
     r"|exceeds the (available )?context|exceeds the maximum number of tokens|exceeded model token limit"
+    r"|range of input length should be|longer than the maximum model length|maximum prompt length is"
 )
 _FILTERED = re.compile(r"content_filter|content_policy|data_inspection_failed|was flagged|content exists risk")
-_MALFORMED = re.compile(r"tool_use_failed|json_validate_failed")
+_MALFORMED = re.compile(r"tool_use_failed|json_validate_failed|error parsing tool call|failed to parse tool call")
+_NO_TOOLS = re.compile(r"enable-auto-tool-choice|requires --jinja|does not support tools|that support tool use")
+_NO_HOST = re.compile(r"no endpoints found")
+_NEVER_FITS = re.compile(r"request too large for")
+_NO_TOOLS_WHILE_REASONING = re.compile(r"tools with reasoning_effort are not supported")
+_SETTING = re.compile(r"\b(temperature|top_p|seed|reasoning[_.]effort|enable_thinking|(presence|frequency)_penalty)\b")
+_WEB_PAGE = re.compile(r"not a json reply.*(<html|<!doctype|error code: 10\d\d)")
 
 
 def error_in(body: Json) -> object:
@@ -42,6 +49,8 @@ def explain(status: int, headers: Mapping[str, str], body: Json, card: ModelCard
     code = error.get("code") if isinstance(error, dict) else None
     if status == 200 and isinstance(code, int) and 400 <= code < 600:
         status = code
+    elif status == 200 and code == "rate_limit_exceeded":
+        status = 429
 
     def fault(cause: str, remedy: Remedy, retry_after: float | None = None) -> Fault:
         return Fault(f"{cause} ({status}: {said})", remedy, usage=usage, billed_usd=billed_usd, retry_after=retry_after)
@@ -51,15 +60,28 @@ def explain(status: int, headers: Mapping[str, str], body: Json, card: ModelCard
 
     if status == 402 or _NO_MONEY.search(wording):
         return fault("the account has no credit left", Remedy.STOP_MODEL)
-    if status in (408, 409, 429) or status >= 500:
-        cause = "the provider is limiting requests" if status == 429 else "the provider failed"
-        return fault(cause, Remedy.RETRY, _retry_after(headers, wording))
     if _MALFORMED.search(wording):
-        return own("malformed", None)
+        return own("malformed", None)  # Asking until the call is well formed would flatter the model.
+    if _NO_TOOLS.search(wording):
+        return fault("the endpoint takes no tools for this model", Remedy.GIVE_UP)
+    if _NEVER_FITS.search(wording):
+        return fault("the request alone is over the account's limit on tokens a minute", Remedy.GIVE_UP)
+    if status in (429, 529):
+        return fault("the provider is limiting requests", Remedy.SLOW_DOWN, _retry_after(headers, wording))
+    if status in (408, 409) or status >= 500 or headers.get("x-should-retry") == "true":
+        remedy = Remedy.GIVE_UP if headers.get("x-should-retry") == "false" else Remedy.RETRY
+        return fault("the provider failed", remedy, _retry_after(headers, wording))
+    if _NO_TOOLS_WHILE_REASONING.search(wording):
+        # Replicas disagree about this, so where there is no Responses API to turn to, another try may pass.
+        return fault("this model needs the Responses API for tools", Remedy.RETRY)
+    if status == 403 and _WEB_PAGE.search(wording):
+        return fault("a firewall in front of the provider refused the request", Remedy.RETRY)
     if _FILTERED.search(wording):
         return own("content_filter", billed_usd)
     if status in (401, 403) or _BAD_KEY.search(wording):
         return fault(f"the key was refused; check {card.key_variable}", Remedy.STOP_MODEL)
+    if _NO_HOST.search(wording):
+        return fault(f"no host serves {card.id} with these settings", Remedy.STOP_MODEL)
     if status in (404, 405) or 300 <= status < 400 or _NO_MODEL.search(wording):
         return fault(f"no model {card.id} at {card.base_url}; check the name and the address", Remedy.STOP_MODEL)
     if _cap_is_the_cause(wording, card):
@@ -68,7 +90,13 @@ def explain(status: int, headers: Mapping[str, str], body: Json, card: ModelCard
         return own("too_long", billed_usd)
     if status == 200:
         return fault("the provider reported an error", Remedy.RETRY)
+    if (setting := _SETTING.search(wording)) and _is_set(setting[1].replace(".", "_"), card):
+        return fault(f"{setting[1]} was refused, and is not dropped unasked; change it", Remedy.STOP_MODEL)
     return fault("the request was refused", Remedy.GIVE_UP)
+
+
+def _is_set(name: str, card: ModelCard) -> bool:
+    return name in card.extra_body or card.sampling.get(name) is not None
 
 
 def _cap_is_the_cause(wording: str, card: ModelCard) -> bool:

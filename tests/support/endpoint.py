@@ -57,6 +57,7 @@ class Endpoint:
     def __init__(self):
         self.requests = []
         self.headers = []
+        self.paths = []
         self.respond = lambda request: forecast(10)
         self.closing = threading.Event()
         endpoint = self
@@ -69,6 +70,7 @@ class Endpoint:
                 request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 endpoint.requests.append(request)
                 endpoint.headers.append(self.headers)
+                endpoint.paths.append(self.path)
                 response = endpoint.respond(request)
                 if response is None:
                     self.close_connection = True

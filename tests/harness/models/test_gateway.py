@@ -1,62 +1,13 @@
 """The real client and the real retry loop against a loopback server."""
 
-import asyncio
-import json
 import socket
 import time
 from email.utils import formatdate
 
 import pytest
 
-from finbench.harness.budget import Budget
-from finbench.harness.calls import Caller
-from finbench.harness.ledger import Ledger
-from finbench.harness.models.card import ModelCard
-from finbench.harness.models.chat import Request
-from finbench.harness.models.gateway import Gateway
-from finbench.harness.results import trial_table
-from finbench.harness.trial import Halt, Trial
+from tests.support.calling import PRICE
 from tests.support.endpoint import Response, completion, error
-
-TRIAL = Trial("toy", "1", "text", "m", 0, "")
-PRICE = {"input": 1, "cached": 0.1, "output": 4}
-
-
-class Called:
-    def __init__(self, path, url, **settings):
-        card = ModelCard(
-            **{"name": "m", "id": "m", "base_url": url, "price": PRICE, "attempts": 3, "backoff_seconds": 0} | settings
-        )
-        ledger = Ledger.open(path, write=True)
-        ledger.register([TRIAL])
-        self.reply = self.halt = None
-
-        async def call():
-            caller = Caller(Gateway(card), ledger, Budget())
-            try:
-                self.reply = await caller.call(
-                    TRIAL, Request([{"role": "user", "content": "hi"}], schema={"type": "object"}), ""
-                )
-            except Halt as halt:
-                self.halt = halt.ending
-            await caller.model.close()
-            self.stopped = caller.stopped
-
-        asyncio.run(call())
-        self.entries = ledger.entries(TRIAL.id)
-        self.kinds = [entry.kind for entry in self.entries]
-        self.row = trial_table(ledger).iloc[0]
-        ledger.close()
-
-
-@pytest.fixture
-def call(endpoint, tmp_path):
-    def make(*responses, url=endpoint.url, **settings):
-        if responses:
-            endpoint.script(*responses)
-        return Called(tmp_path / f"{time.monotonic_ns()}.sqlite", url, **settings)
-
-    return make
 
 
 @pytest.mark.parametrize(
@@ -105,6 +56,7 @@ def test_an_unknown_price_is_unknown_and_not_zero(call):
         Response("<html>Bad gateway</html>", 502),
         error(500),
         error(408),
+        completion("", finish_reason=None, usage=None),
         None,
     ],
 )
@@ -187,33 +139,27 @@ def test_a_key_that_the_provider_echoes_is_not_recorded(call, endpoint, monkeypa
     assert not any(part in f"{called.entries} {called.stopped}" for part in ("madeu", "wxyz"))
 
 
-RECORDED = {
-    "deepseek_400_context": "too_long",
-    "ollama_cloud_400_context": "too_long",
-    "openrouter_400_context": "too_long",
-    "anthropic_native_400_context": "too_long",
-    "openai_responses_400_context": "too_long",
-    "huggingface_length": "truncated",
-    "deepseek_401": "stopped",
-    "openrouter_401": "stopped",
-    "gemini_native_400_bad_key": "stopped",
-    "openai_404_model": "stopped",
-    "openrouter_429_upstream": "provider_error",
-    "openai_400_system_role": "provider_error",
-    "groq_400_tool_use_failed": "no tool call",
-    "ollama_cloud_text_instead_of_tool": "no tool call",
-    "gemini_tool_loop_empty_id": "tool call",
-    "snowflake_empty_finish_reason": "tool call",
-    "openai_parallel_tool_calls": "tool call",
-}
+@pytest.mark.parametrize(
+    ("failure", "attempts"),
+    [
+        (error(409), 3),
+        (error(529), 4),
+        (error(200, code=429), 4),
+        (error(400, headers={"x-should-retry": "true"}), 3),
+        (error(500, headers={"x-should-retry": "false"}), 1),
+        (error(429, "Request too large for m on tokens per min (TPM): Limit 30000, Requested 41000"), 1),
+        (error(500, "tools param requires --jinja flag"), 1),
+        (Response("x" * 20_000_001), 1),
+    ],
+)
+def test_only_what_may_pass_is_asked_again(call, endpoint, failure, attempts):
+    called = call(failure)
+    assert (called.halt.outcome, called.stopped, len(endpoint.requests)) == ("provider_error", None, attempts)
 
 
-@pytest.mark.parametrize(("name", "expected"), RECORDED.items())
-def test_recorded_replies_are_classed(call, real_data, name, expected):
-    exchange = json.loads((real_data / "wire/llm" / f"{name}.json").read_text())[0]
-    called = call(Response(exchange["response"], exchange["status"]))
-    if ending := called.halt or called.reply.failure:
-        assert expected == ("stopped" if called.stopped else ending.outcome)
-    else:
-        assert expected == ("tool call" if called.reply.tool_calls else "no tool call")
-        assert all(tool.id for tool in called.reply.tool_calls)
+@pytest.mark.parametrize(
+    "reply", [error(500, "error parsing tool call"), completion(None, "function_call_filter: MALFORMED_FUNCTION_CALL")]
+)
+def test_a_malformed_call_is_the_models_own_and_is_not_retried(call, reply):
+    called = call(reply)
+    assert (called.reply.finish_reason, called.kinds) == ("malformed", ["attempt", "reply"])

@@ -129,7 +129,7 @@ def generations(study: Study) -> list[Generation]:
 
 def family_of(card: ModelCard) -> str:
     """The name without its provider, versions and dates. A size such as 70b stays: it is no generation."""
-    words = re.split(r"[-_: ]", card.name.rpartition("/")[2].lower())
+    words = re.split(r"[-_: @]", card.name.rpartition("/")[2].lower())
     kept = (
         word if re.fullmatch(r"a?[\d.x]+[bm]", word) else re.sub(r"^v?[\d.]+o?$|[\d.]+$", "", word) for word in words
     )
