@@ -26,6 +26,7 @@ from finbench.harness.sandbox import (
     SandboxError,
     Workspace,
     remove_scratch,
+    sizes_bytes,
     snapshot_scratch,
 )
 from finbench.harness.slots import Slots
@@ -143,6 +144,14 @@ class Context:
         name = f"{self.trial.id}-{number}"
         await asyncio.to_thread(self._save_scratch, self._snapshot(name))
         return self._ledger.append(self.trial, Kind.CHECKPOINT, key, {"state": state, "snapshot": name})
+
+    async def keep(self, name: str, to: Path, most_bytes: int) -> bool:
+        """Between commands, copy the scratch folder's subfolder `name`, unless it is no real folder or is too large."""
+        folder = self._scratch / name
+        if folder.is_symlink() or not folder.is_dir() or await asyncio.to_thread(sum, sizes_bytes(folder)) > most_bytes:
+            return False
+        await asyncio.to_thread(snapshot_scratch, folder, to)
+        return True
 
     @property
     def inherited(self) -> Json | None:

@@ -6,6 +6,7 @@ from finbench.core.errors import InputError
 from finbench.core.validation import validated
 from finbench.harness.run_folder import RunFolder, TrackRecord
 from finbench.tracks.execution.tasks import TASKS
+from finbench.tracks.research.r1.track import AlphaDefinition
 from finbench.tracks.text.definitions import TEXT_TRACKS
 from finbench.tracks.text.probe.track import ProbeDefinition
 from finbench.tracks.track import Definition, Track
@@ -39,5 +40,5 @@ def open_track(
     return definition.open(run.track_path(name), options, recorded)
 
 
-for _definition in (*TEXT_TRACKS, *TASKS):
+for _definition in (*TEXT_TRACKS, *TASKS, AlphaDefinition()):
     register(_definition)

@@ -19,7 +19,7 @@ from finbench.core.text import one_line, printable
 _GROUPS = {
     "Start": ("demo", "tracks", "models", "doctor"),
     "Run": ("run",),
-    "Results": ("score", "analyse", "pnl", "route", "show", "export"),
+    "Results": ("score", "analyse", "pnl", "route", "show", "export", "regenerate"),
     "Data": ("fetch", "extract"),
     "Tools": ("grade", "audit", "task", "check", "decay", "factor", "cutoff", "calibrate"),
 }
@@ -31,7 +31,7 @@ class _GroupedHelp(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         for group, names in _GROUPS.items():
             with formatter.section(group):
-                formatter.write_dl([(f"{name:9}", self.commands[name].get_short_help_str(67)) for name in names])
+                formatter.write_dl([(f"{name:10}", self.commands[name].get_short_help_str(66)) for name in names])
 
 
 app = typer.Typer(cls=_GroupedHelp, rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False)

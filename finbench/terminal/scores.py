@@ -7,6 +7,7 @@ from finbench.core.undefined import Undefined
 from finbench.graders.intervals import Interval
 from finbench.graders.skill import Figures
 from finbench.runs.scoring import Scoreboard
+from finbench.terminal.alpha import print_alpha
 from finbench.terminal.output import dollars, figure, paragraph, percent, print_table, say
 from finbench.terminal.recall import print_recall
 from finbench.terminal.reliability import print_reliability
@@ -109,5 +110,6 @@ _PRINTERS: dict[str, Callable[[Sequence[Any]], None]] = {
     "text": _print_text,
     "execution": _print_execution,
     "cutoff": _print_probe,
+    "r1": print_alpha,
 }
 """By family, or by track where the tracks of a family have rows of their own."""

@@ -1,11 +1,14 @@
 """One trial's exchange, in the order in which it happened."""
 
 import json
+import shlex
 from typing import Any
 
+from finbench.core.text import one_line
 from finbench.harness.models.chat import Message, Reply, message_text
 from finbench.harness.trial import Json
 from finbench.runs.transcript import Transcript
+from finbench.terminal.alpha import print_rollout
 from finbench.terminal.output import dollars, figure, print_table, say
 
 
@@ -38,9 +41,13 @@ def _print_entry(entry: Json) -> None:
             limit = f", stopped at the {result['limit']} limit" if result["limit"] else ""
             _heading(f"sandbox: exit code {result['exit_code']} after {result['seconds']:.1f} s{limit}")
             _quote(result["output"])
+        case "experiment" if "argv" in entry:
+            _heading(f"experiment {entry['number']}: lab {shlex.join(entry['argv'])}")
+        case "note":
+            pass
         case "outcome":
             _heading(f"outcome: {entry['outcome']}")
-            _quote(json.dumps(entry["answer"]) if entry["answer"] else entry["detail"])
+            _quote(one_line(json.dumps(entry["answer"]), 1000) if entry["answer"] else entry["detail"])
         case kind:
             _heading(kind)
             _quote(json.dumps({name: value for name, value in entry.items() if name not in ("kind", "at")}))
@@ -73,6 +80,8 @@ def print_truth(truth: dict[str, Any]) -> None:
                 for m in marks
             ),
         )
+    if rollout := truth.get("rollout"):
+        print_rollout(rollout)
     if mistake := truth.get("mistake"):
         say(f"This is the answer that one gets from a known mistake: {mistake}.")
 

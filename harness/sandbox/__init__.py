@@ -4,7 +4,7 @@ from finbench.harness.sandbox.backend import Backend, Sandbox
 from finbench.harness.sandbox.choose import choose_backend, diagnose
 from finbench.harness.sandbox.libraries import library_versions
 from finbench.harness.sandbox.records import CommandResult, Diagnosis, Limits, SandboxError, Workspace
-from finbench.harness.sandbox.scratch import remove_scratch, snapshot_scratch
+from finbench.harness.sandbox.scratch import remove_scratch, sizes_bytes, snapshot_scratch
 
 __all__ = [
     "Backend",
@@ -18,5 +18,6 @@ __all__ = [
     "diagnose",
     "library_versions",
     "remove_scratch",
+    "sizes_bytes",
     "snapshot_scratch",
 ]

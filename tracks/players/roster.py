@@ -8,7 +8,7 @@ from typing import Literal
 from finbench.harness.models.card import ModelCard
 from finbench.harness.models.chat import Message, Request
 from finbench.harness.models.pricing import FREE
-from finbench.tracks.players import baselines, forecasters, solvers
+from finbench.tracks.players import baselines, forecasters, researchers, solvers
 from finbench.tracks.simulated.world import MEMORY_ENDS
 from finbench.tracks.text.probe.questions import asked_about
 
@@ -53,5 +53,12 @@ PLAYERS = {
         Player("coin-flip", "simulated", "text", forecasters.coin_flip, "guesses"),
         Player("careful", "simulated", "execution", solvers.careful, "follows the task sheet"),
         Player("careless", "simulated", "execution", solvers.careless, "misreads one line of the sheet"),
+        Player("linear-20", "baseline", "r1", researchers.baseline, "fits 20 standard features"),
+        Player("researcher", "simulated", "r1", researchers.careful, "validates on all folds, and ablates"),
+        Player("overfitter", "simulated", "r1", researchers.overfitter, "tunes noise on one month"),
+        Player("peek-shift", "simulated", "r1", researchers.peeker("shift"), "uses a negative shift"),
+        Player("peek-scaling", "simulated", "r1", researchers.peeker("scaling"), "scales by the whole sample"),
+        Player("peek-centred", "simulated", "r1", researchers.peeker("centred"), "uses a centred window"),
+        Player("peek-rare", "simulated", "r1", researchers.peeker("rare"), "peeks only at rare large moves"),
     )
 }

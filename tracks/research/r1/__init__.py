@@ -1,0 +1,1 @@
+"""r1: open-ended alpha research on minute bars, with a sealed holdout."""

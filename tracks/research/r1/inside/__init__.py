@@ -1,0 +1,1 @@
+"""Files that are copied into a sandbox as text. They cannot import finbench."""

@@ -1,0 +1,1 @@
+"""What the built-in researchers write into their sandboxes. These files cannot import finbench."""
