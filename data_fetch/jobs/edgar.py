@@ -90,6 +90,8 @@ class Edgar:
         for name in names:
             ticker, _, cik = name.partition("=")
             company = Company(int(cik), ticker) if cik.isdigit() else self.companies.get(name)
+            if cik.isdigit():
+                self._note_reuse(ticker, int(cik))
             if company is None:
                 self._job.drop(ticker, "not among the SEC's present tickers (for a delisted firm, give TICKER=CIK)")
             elif ticker_by_cik.setdefault(company.cik, ticker) != ticker:
@@ -100,6 +102,22 @@ class Edgar:
                 filings = self.filings(number, forms, window)
                 found += [(ticker, filing) for filing in filings]
         return found
+
+    def _note_reuse(self, ticker: str, cik: int) -> None:
+        """Price vendors go by today's ticker, so they would pair these filings with another firm's returns."""
+        if (holder := self._companies_if_listed.get(ticker)) and holder.cik != cik:
+            self._job.notes.append(
+                f"{ticker} now belongs to {holder.name} (CIK {holder.cik}), whose prices a fetch would bring: unless"
+                f" that is the successor of CIK {cik}, give your own --prices"
+            )
+
+    @cached_property
+    def _companies_if_listed(self) -> dict[str, Company]:
+        """A firm that is named by its CIK can do without the list."""
+        try:
+            return self.companies
+        except Failed:
+            return {}
 
     def filings(self, cik: int, forms: Collection[str], window: Window) -> list[Filing]:
         """Oldest first. The first page holds only about the last thousand filings."""

@@ -71,6 +71,10 @@ def fetch_holdings(job: Job, funds: Sequence[Fund], window: Window) -> pd.DataFr
             }
             for position in report.positions
         ]
+    if partial := dict.fromkeys(entry.fund for entry in filed if entry.report.is_partial):
+        job.notes.append(
+            f"combination reports, which leave out what other managers file for the fund: {', '.join(partial)}"
+        )
     if apart := sum(not position.is_stock for position in positions):
         job.notes.append(f"{counted(apart, 'row')} of options or bonds, marked in put_call and sh_prn_type")
     if unnamed := len(issuers) - len(tickers):

@@ -70,7 +70,17 @@ def test_a_second_run_fetches_only_what_is_new_or_damaged(replay, filings, new_j
 def test_older_pages_are_read_only_when_the_dates_reach_them(replay, filings, new_job):
     replay.add_filing(7, eight_k(**numbered(1)), older=True)
     assert len(fetch_releases(new_job(), ["WDG=7"], Window(date(2025, 2, 1), YEAR.until))) == 2
-    assert replay.hits("submissions-001") == replay.hits("company_tickers") == 0
+    assert replay.hits("submissions-001") == 0
+
+
+def test_a_ticker_that_has_passed_to_another_filer_is_pointed_out(replay, filings, new_job):
+    replay.add_company("OLD", 8, "Newcomer Inc.")
+    fetch_releases(job := new_job(), ["OLD=7"], YEAR)
+    assert "OLD now belongs to Newcomer Inc. (CIK 8)" in job.notes[0]
+    del replay.files["/files/company_tickers.json"]
+    job.client.cache.forget(replay.url + "/files/company_tickers.json")
+    releases = fetch_releases(job := new_job(), ["OLD=7"], YEAR)
+    assert len(releases) == 2 and not job.notes
 
 
 @pytest.mark.parametrize(

@@ -93,6 +93,14 @@ def test_market_prices_settle_the_unit_of_a_single_row(file_13f, new_job):
     assert "is in thousands, going by market prices" in job.notes[0]
 
 
+def test_a_combination_report_is_pointed_out(replay, file_13f, new_job):
+    path = file_13f("2022-12-31", "20230214", [(A, 100_000, 1000)])
+    combination = b"<reportType>13F COMBINATION REPORT</reportType></coverPage>"
+    replay.files[path] = replay.files[path].replace(b"</coverPage>", combination)
+    fetch_holdings(job := new_job(), HERON, FEBRUARY)
+    assert job.notes[0].startswith("combination reports") and job.notes[0].endswith("heron")
+
+
 def test_an_old_ticker_that_is_now_another_firms_is_not_used(replay, file_13f, new_job):
     replay.add_company("OLD", 3, "Somebody Else Trust")
     replay.add_cusips("202212", [(A, "OLD", 100), (B, "OLD", 50)])
