@@ -29,6 +29,7 @@ _TYPES = {"c": "call", "call": "call", "calls": "call", "p": "put", "put": "put"
 _CONTRACT = ["underlying", "root", "expiration", "type", "strike"]
 _AFTER_ROOT = r"\s*\d{6}[CP][\d.]+$"
 _SATURDAY = 5
+_MOST_EXPIRED_SHARE = 0.05
 
 
 def read_chains(paths: Sequence[Path], columns: Mapping[str, str] | None = None) -> Reading:
@@ -61,8 +62,13 @@ def _quotes_in(table: Table) -> pd.DataFrame:
     if np.median(numbers["strike"] / numbers["underlying_price"]) > 100:
         table.refuse([True], "strike", "is far above the underlying's price; if it is in thousandths, divide by 1,000")
     date, expiration = (pd.DatetimeIndex(parse_dates(table, name)) for name in ("quote_date", "expiration"))
-    table.refuse(expiration < date, "expiration", "is before the quote's date")
-    if (saturdays := expiration.weekday == _SATURDAY).any():
+    # A vendor's file for a holiday repeats the day before, with the contracts that have just expired.
+    expired = expiration < date
+    if expired.mean() > _MOST_EXPIRED_SHARE:
+        table.refuse(expired, "expiration", "is before the quote's date")
+    if expired.any():
+        table.notes.append(f"dropped {counted(int(expired.sum()), 'quote')} of contracts that had expired")
+    if (saturdays := expiration.day_of_week == _SATURDAY).any():
         # Until 2015 a monthly option expired on the day after its last trading day.
         expiration = expiration.where(~saturdays, expiration - pd.Timedelta(days=1))
         table.notes.append("Saturday expirations were moved to the Friday before")
@@ -85,7 +91,7 @@ def _quotes_in(table: Table) -> pd.DataFrame:
             **numbers,
             **table.places(),
         }
-    )
+    )[~expired]
 
 
 def _types(table: Table) -> pd.Series:

@@ -70,6 +70,6 @@ def _items_in(table: Table) -> pd.DataFrame:
             "headline": title.mask(title == "", prose(table, "text")),
             "sentiment": sentiment,
             "relevance": relevance,
-            "story_id": table.text("story_id"),
+            "story_id": table.text("story_id").str.replace(r"^(\d+)\.0+$", r"\1", regex=True),
         }
     )
