@@ -51,13 +51,16 @@ class AnswerKey:
         return grade(answer, self.truth, self.bands)
 
     def mistake_in(self, answer: dict[str, float]) -> str | None:
-        """The known mistake that explains every number of a wrong answer."""
-        if self.grade(answer).perfect:
-            return None
+        """The nearest known mistake that explains every number of a wrong answer, or all that are equally near."""
+        distances = {}
         for name, wrong in self.mistakes.items():
-            if grade(answer, wrong, [band for band in self.bands if band.name in wrong]).perfect:
-                return name
-        return None
+            bands = [band for band in self.bands if band.name in wrong]
+            as_mistaken = grade(answer, wrong, bands)
+            # An answer that is right wherever the mistake shows went wrong somewhere else.
+            if as_mistaken.perfect and not grade(answer, self.truth, bands).perfect:
+                errors = (abs(answer[mark.name] - mark.truth) / (abs(mark.truth) or 1) for mark in as_mistaken.marks)
+                distances[name] = round(max(errors), 9)
+        return ", or ".join(name for name in distances if distances[name] == min(distances.values())) or None
 
 
 def make_instance(
@@ -99,8 +102,8 @@ def _answer_key(task: "Task", solutions: Solutions, *, simulated: bool) -> Answe
     bands = tuple(replace(band, floor=max(band.floor, floors.get(band.name, 0))) for band in task.bands)
     idle = [
         mistake
-        for mistake in task.data_dependent
-        if not simulated and solutions.mistakes[mistake].items() <= solutions.truth.items()
+        for mistake, wrong in solutions.mistakes.items()
+        if not simulated and mistake in task.data_dependent and wrong.items() <= solutions.truth.items()
     ]
     return AnswerKey(bands, solutions.truth, {m: wrong for m, wrong in solutions.mistakes.items() if m not in idle})
 

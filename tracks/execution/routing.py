@@ -30,7 +30,11 @@ def solvers(rows: Sequence[ExecutionRow], trials: pd.DataFrame, standard: Standa
     for row in rows:
         low = row.pass_rate_ci if isinstance(row.pass_rate_ci, Undefined) else row.pass_rate_ci[0]
         objection = standard.objection(row.perfect, row.runs, row.planned)
-        flags = (*row.flags, *["runs share an instance"] * int(instances.get(row.model, 0) < row.runs))
+        raised = {
+            "runs share an instance": instances.get(row.model, 0) < row.runs,
+            "one perfect run may be luck": row.perfect == 1,
+        }
+        flags = (*row.flags, *(flag for flag in raised if raised[flag]))
         found.append(Solver(row.model, row.cost_per_correct_usd, low, objection, row.runs, row.perfect, low, flags))
     return found
 
@@ -53,6 +57,8 @@ def cascade(
         while all(len(unused[model]) >= models.count(model) for model in models):
             first, second, fallback = (unused[model].pop(0) for model in models)
             cases.append(Case(first, second, fallback, keys[item].bands))
+    if not cases and len(set(models)) < len(models):
+        return Undefined("a model named twice needs two runs on one instance; name three different models")
     if not cases:
         return Undefined(f"no instance has a graded run for each of {', '.join(models)}; run them into one folder")
     return replay((models[0], models[1]), models[2], cases)

@@ -109,6 +109,20 @@ def test_a_seeded_statistic_gets_a_band_from_its_spread(tmp_path):
         make_instance(task, None, "secret", 0, tmp_path / "1")
 
 
+def test_a_long_test_period_is_not_redrawn_for_a_mistake_that_it_cannot_show(tmp_path, monkeypatch):
+    monkeypatch.setitem(MODELS, "trees", MODELS["ols3"])
+    monkeypatch.setitem(MODELS, "network", MODELS["ols3"])
+    monkeypatch.setattr("finbench.tracks.execution.t6.reference.SEEDS", 2)
+    fading_panel(tmp_path / "panel.csv")
+    source, _ = TASK.read(Inputs(data=(tmp_path / "panel.csv",)))
+    source.panel.write(tmp_path)
+    settings = Settings(first_test_year=2003, validation_years=1, ols3_features=("edge", "mom1m"), enet_alphas=(0.1,))
+    solutions = TASK.solutions(tmp_path, settings.model_dump())
+    assert solutions.truth["test_months"] == 60
+    assert "the standard deviation divides by n" not in solutions.mistakes
+    assert "no annual refit" in solutions.mistakes
+
+
 def test_characteristics_from_returns_use_whole_past_windows(tmp_path):
     rows = fading_panel(tmp_path / "panel.csv")
     rows.drop(index=60 * 30).to_csv(tmp_path / "panel.csv", index=False)

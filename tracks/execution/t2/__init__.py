@@ -4,6 +4,7 @@ from pathlib import Path
 
 from finbench.graders.bands import Band
 from finbench.tracks.execution.t2 import instance, reference, source
+from finbench.tracks.execution.t2.reference import Mistake
 from finbench.tracks.execution.task import Task
 
 TASK = Task(
@@ -23,6 +24,8 @@ TASK = Task(
     read=source.read,
     draw=instance.draw,
     solve=reference.solve,
-    mistakes=tuple(reference.Mistake),
+    solve_all=reference.solve_all,
+    mistakes=tuple(Mistake),
+    data_dependent=(Mistake.NO_FILTER, Mistake.REPEATS, Mistake.LAST_ITEM, Mistake.LOOK_AHEAD, Mistake.UTC),
     slip={"winsor_pct": 0},
 )

@@ -9,6 +9,7 @@ import pandas as pd
 
 from finbench.graders.clock import NEW_YORK
 from finbench.harness.trial import Json
+from finbench.tracks.execution.instance import Solutions
 
 
 class Mistake(StrEnum):
@@ -24,9 +25,28 @@ class Mistake(StrEnum):
     STUDENT = "Student's test for Welch's"
 
 
+class Files:
+    def __init__(self, data: Path) -> None:
+        news = _read(data / "news.csv").dropna(subset="sentiment")
+        news["published_utc"] = pd.to_datetime(news["published_utc"], format="ISO8601", utc=True)
+        self.news = news.sort_values(["published_utc", "item_id"])
+        self.market = _read(data / "market.csv").set_index("date")["adj_close"]
+        self.prices = _read(data / "prices.csv").pivot(index="date", columns="ticker", values="adj_close")
+
+
 def solve(data: Path, parameters: Json, mistake: str | None = None) -> dict[str, float]:
-    events = _events(data, parameters, mistake)
-    returns = _abnormal_returns_bps(data, events, parameters["window_days"], mistake)
+    return _study(Files(data), parameters, mistake)
+
+
+def solve_all(data: Path, parameters: Json) -> Solutions:
+    files = Files(data)
+    wrong = {str(mistake): _study(files, parameters, mistake) for mistake in Mistake}
+    return Solutions(_study(files, parameters, None), wrong)
+
+
+def _study(files: Files, parameters: Json, mistake: str | None) -> dict[str, float]:
+    events = _events(files.news, parameters, mistake)
+    returns = _abnormal_returns_bps(files, events, parameters["window_days"], mistake)
     known = ~np.isnan(returns)
     returns, is_positive = returns[known], (events["sentiment"] > 0).to_numpy()[known]
     counts = np.array([is_positive.sum(), (~is_positive).sum()])
@@ -56,8 +76,7 @@ def solve(data: Path, parameters: Json, mistake: str | None = None) -> dict[str,
     }
 
 
-def _events(data: Path, parameters: Json, mistake: str | None) -> pd.DataFrame:
-    news = _read(data / "news.csv").dropna(subset="sentiment").sort_values(["published_utc", "item_id"])
+def _events(news: pd.DataFrame, parameters: Json, mistake: str | None) -> pd.DataFrame:
     if mistake != Mistake.NO_FILTER:
         news = news[news["relevance"] >= parameters["min_relevance"]]
     if mistake != Mistake.REPEATS:
@@ -65,11 +84,10 @@ def _events(data: Path, parameters: Json, mistake: str | None) -> pd.DataFrame:
     return news[news["sentiment"].abs() >= parameters["min_sentiment"]]
 
 
-def _abnormal_returns_bps(data: Path, events: pd.DataFrame, window: int, mistake: str | None) -> np.ndarray:
+def _abnormal_returns_bps(files: Files, events: pd.DataFrame, window: int, mistake: str | None) -> np.ndarray:
     """Each event's cumulative abnormal return, or NaN where a price is missing."""
-    market = _read(data / "market.csv").set_index("date")["adj_close"]
-    prices = _read(data / "prices.csv").pivot(index="date", columns="ticker", values="adj_close")
-    prices = prices.reindex(index=market.index, columns=events["ticker"].unique())
+    market = files.market
+    prices = files.prices.reindex(index=market.index, columns=events["ticker"].unique())
 
     def daily(closes: pd.DataFrame | pd.Series) -> pd.DataFrame | pd.Series:
         ratio = closes / closes.shift()
@@ -78,12 +96,11 @@ def _abnormal_returns_bps(data: Path, events: pd.DataFrame, window: int, mistake
     abnormal = daily(prices) if mistake == Mistake.RAW_RETURNS else daily(prices).sub(daily(market), axis=0)
     # Rows of NaN stand for the days after the last, on which a late event's window would fall.
     padded = np.vstack([abnormal.to_numpy(), np.full((window, prices.shape[1]), np.nan)])
-    published = pd.to_datetime(events["published_utc"], format="ISO8601", utc=True)
-    clock = published.dt.tz_convert("UTC" if mistake == Mistake.UTC else NEW_YORK).dt.tz_localize(None)
+    clock = events["published_utc"].dt.tz_convert("UTC" if mistake == Mistake.UTC else NEW_YORK).dt.tz_localize(None)
     closes = pd.to_datetime(market.index) + pd.Timedelta(hours=24 if mistake == Mistake.LOOK_AHEAD else 16)
     first, stock = closes.searchsorted(clock, side="right"), prices.columns.get_indexer(events["ticker"])
     return 1e4 * padded[first[:, None] + np.arange(window), stock[:, None]].sum(axis=1)
 
 
 def _read(path: Path) -> pd.DataFrame:
-    return pd.read_csv(path, dtype={"ticker": str}, keep_default_na=False, na_values=[""], float_precision="round_trip")
+    return pd.read_csv(path, dtype={"ticker": str}, keep_default_na=False, na_values=[""])

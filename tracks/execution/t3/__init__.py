@@ -4,6 +4,7 @@ from pathlib import Path
 
 from finbench.graders.bands import Band
 from finbench.tracks.execution.t3 import instance, reference
+from finbench.tracks.execution.t3.reference import Mistake
 from finbench.tracks.execution.task import Task
 
 TASK = Task(
@@ -24,6 +25,8 @@ TASK = Task(
     read=instance.read,
     draw=instance.draw,
     solve=reference.solve,
-    mistakes=tuple(reference.Mistake),
+    solve_all=reference.solve_all,
+    mistakes=tuple(Mistake),
+    data_dependent=(Mistake.NEAREST_STRIKE, Mistake.STALE_MARK, Mistake.NO_SETTLEMENT, Mistake.LATE_SETTLEMENT),
     slip={"otm_pct": 0},
 )

@@ -6,7 +6,7 @@ _FRIDAY = 4
 
 
 def is_third_friday(days: pd.Series) -> pd.Series:
-    return (days.dt.weekday == _FRIDAY) & days.dt.day.between(15, 21)
+    return (days.dt.day_of_week == _FRIDAY) & days.dt.day.between(15, 21)
 
 
 def monthly_expirations(listed: pd.Series) -> pd.DatetimeIndex:

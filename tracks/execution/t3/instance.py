@@ -19,6 +19,7 @@ MOST_DECOYS = 15_000
 """Puts, weeklies and other roots are there only to be left out, so a sample of them serves."""
 _MOST_DAYS_LEFT, _STRIKE_REACH = 70, 0.15
 _WITHHELD_SHARE = 0.1
+_LONG_WEEKEND = pd.Timedelta(days=4)
 _CONTRACT = ["root", "expiration", "type", "strike"]
 
 
@@ -38,7 +39,9 @@ def read(inputs: Inputs) -> tuple[list[Chain], tuple[str, ...]]:
     for _, quotes in reading.table.groupby("underlying"):
         closes = _closes(quotes)
         near = (quotes["expiration"] - quotes["date"]).dt.days <= _MOST_DAYS_LEFT
-        quotes = quotes[near & ((quotes["strike"] / quotes["underlying_price"] - 1).abs() <= _STRIKE_REACH)]
+        near &= (quotes["strike"] / quotes["underlying_price"] - 1).abs() <= _STRIKE_REACH
+        # Near the money, a bid of the underlying's whole price is a vendor's error, and could not be reinvested.
+        quotes = quotes[near & ~(quotes["bid"] >= quotes["underlying_price"])]
         calls = quotes[_is_monthly_call(quotes)]
         if calls["date"].nunique() >= FEWEST_DAYS:
             chains.append(Chain(quotes, closes, calls["root"].mode().iloc[0]))
@@ -47,7 +50,8 @@ def read(inputs: Inputs) -> tuple[list[Chain], tuple[str, ...]]:
             f"{inputs.data[0]}: t3 needs {FEWEST_DAYS} days with quotes of calls near the money that expire on a third"
             " Friday; give more, or add --set t3.data=simulated"
         )
-    return chains, (*reading.notes, "each instance leaves out a tenth of the quotes, and the days around one expiry")
+    note = "each instance leaves out a tenth of the quotes, all those of one day, and the days around one expiry"
+    return chains, (*reading.notes, note)
 
 
 def draw(rng: np.random.Generator, source: list[Chain] | None, data: Path) -> Json:
@@ -60,7 +64,7 @@ def draw(rng: np.random.Generator, source: list[Chain] | None, data: Path) -> Js
         quotes = chain.quotes[chain.quotes["date"].isin(closes.index)]
     # Clean chains would never test the rules for a missing quote and for a gap.
     closes = _with_gap(rng, closes, monthly_expirations(quotes["expiration"]))
-    quotes = quotes[quotes["date"].isin(closes.index)]
+    quotes = quotes[quotes["date"].isin(closes.index) & (quotes["date"] != _largest_move(closes))]
     is_decoy = ~(_is_monthly_call(quotes) & (quotes["root"] == root))
     kept_share = np.where(is_decoy, min(1, MOST_DECOYS / max(is_decoy.sum(), 1)), 1) * (1 - _WITHHELD_SHARE)
     quotes = quotes[rng.random(len(quotes)) < kept_share].sort_values(["date", *_CONTRACT])
@@ -75,6 +79,11 @@ def _closes(quotes: pd.DataFrame) -> pd.Series:
 
 def _is_monthly_call(quotes: pd.DataFrame) -> pd.Series:
     return (quotes["type"] == "call") & quotes["expiration"].isin(monthly_expirations(quotes["expiration"]))
+
+
+def _largest_move(closes: pd.Series) -> pd.Timestamp:
+    """The day on which it matters most how a missing quote is marked. The move over a gap does not count."""
+    return closes.pct_change().abs().where(closes.index.diff() <= _LONG_WEEKEND).fillna(0).idxmax()
 
 
 def _with_gap(rng: np.random.Generator, closes: pd.Series, expirations: pd.DatetimeIndex) -> pd.Series:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from finbench.graders.performance import max_drawdown
 from finbench.harness.trial import Json
+from finbench.tracks.execution.instance import Solutions
 from finbench.tracks.execution.t3.expiries import monthly_expirations
 
 _STRIKE_TOLERANCE = 1e-6
@@ -54,38 +55,50 @@ class Call:
 class Board:
     """The valid quotes of the monthly calls."""
 
-    def __init__(self, path: Path, parameters: Json, mistake: str | None) -> None:
+    def __init__(self, path: Path, parameters: Json) -> None:
         rows = pd.read_csv(
             path, dtype={"root": str}, keep_default_na=False, na_values=[""], parse_dates=["date", "expiration"]
         )
         self.expirations = monthly_expirations(rows["expiration"])
         valid = (rows["ask"] > 0) & (rows["bid"] <= rows["ask"])
         calls = rows[valid & (rows["root"] == parameters["root"]) & (rows["type"] == "call")]
-        self.calls = calls[["date", "expiration", "strike", "bid", "ask"]]
-        self.otm_pct = 0 if mistake == Mistake.AT_THE_MONEY else parameters["otm_pct"]
-        self.mistake = mistake
+        self.series = dict(list(calls[["date", "strike", "bid", "ask"]].groupby(calls["expiration"])))
+        self.otm_pct = parameters["otm_pct"]
 
-    def sell(self, day: pd.Timestamp, close: float) -> Call | None:
-        later = self.expirations[self.expirations > day][int(self.mistake == Mistake.FAR_EXPIRY) :]
-        if later.empty:
+    def sell(self, day: pd.Timestamp, close: float, mistake: str | None) -> Call | None:
+        later = self.expirations[self.expirations > day][int(mistake == Mistake.FAR_EXPIRY) :]
+        if later.empty or (series := self.series.get(later[0])) is None:
             return None
-        series = self.calls[self.calls["expiration"] == later[0]]
         offered = series[(series["date"] == day) & (series["bid"] > 0)]
-        above = offered["strike"] - close * (1 + self.otm_pct / 100)
-        distance = above.abs() if self.mistake == Mistake.NEAREST_STRIKE else above[above >= -_STRIKE_TOLERANCE]
+        otm_pct = 0 if mistake == Mistake.AT_THE_MONEY else self.otm_pct
+        above = offered["strike"] - close * (1 + otm_pct / 100)
+        distance = above.abs() if mistake == Mistake.NEAREST_STRIKE else above[above >= -_STRIKE_TOLERANCE]
         if distance.empty:
             return None
         sold = offered.loc[distance.idxmin()]
         quotes = series[series["strike"] == sold["strike"]].set_index("date")
         mids = (quotes["bid"] + quotes["ask"]) / 2
-        price = mids[day] if self.mistake == Mistake.SOLD_AT_MID else sold["bid"]
-        marks = quotes["ask"] if self.mistake == Mistake.MARKED_AT_ASK else mids
+        price = mids[day] if mistake == Mistake.SOLD_AT_MID else sold["bid"]
+        marks = quotes["ask"] if mistake == Mistake.MARKED_AT_ASK else mids
         return Call(later[0], sold["strike"], price, marks.to_dict())
 
 
 def solve(data: Path, parameters: Json, mistake: str | None = None) -> dict[str, float]:
-    closes = pd.read_csv(data / "underlying.csv", parse_dates=["date"], index_col="date")["close"]
-    board = Board(data / "options.csv", parameters, mistake)
+    return _backtest(_closes(data), Board(data / "options.csv", parameters), mistake)
+
+
+def solve_all(data: Path, parameters: Json) -> Solutions:
+    closes, board = _closes(data), Board(data / "options.csv", parameters)
+    return Solutions(
+        _backtest(closes, board, None), {mistake: _backtest(closes, board, mistake) for mistake in Mistake}
+    )
+
+
+def _closes(data: Path) -> pd.Series:
+    return pd.read_csv(data / "underlying.csv", parse_dates=["date"], index_col="date")["close"]
+
+
+def _backtest(closes: pd.Series, board: Board, mistake: str | None) -> dict[str, float]:
     call: Call | None = None
     units = 1 / closes.iloc[0]
     wealth, premiums, slippages = [], [], []
@@ -96,7 +109,7 @@ def solve(data: Path, parameters: Json, mistake: str | None = None) -> dict[str,
             exercised += int(payoff > 0)
             units *= 1 if mistake == Mistake.NO_SETTLEMENT else (close - payoff) / close
             call = None
-        if call is None and (call := board.sell(day, close)):
+        if call is None and (call := board.sell(day, close, mistake)):
             units *= close / (close - call.price)
             premiums.append(call.price / close)
             slippages.append((call.quoted_marks[day] - call.price) / close)

@@ -10,7 +10,7 @@ from finbench.tracks.execution.task import Task
 
 TASK = Task(
     name="t4",
-    title="Full-market momentum",
+    title="full-market momentum",
     folder=Path(__file__).parent,
     bands=(
         Band("months", is_count=True),

@@ -11,6 +11,7 @@ class Mistake(StrEnum):
     ROLLING_WINDOW = "a rolling training window for an expanding one"
     NO_REFIT = "no annual refit"
     VALIDATION_TRAINED = "the validation years are trained on"
+    NO_WINSORISING = "training targets are not winsorised"
     DEMEANED_R2 = "R² against the mean return, not zero"
     QUINTILES = "quintiles for deciles"
     POPULATION_DEVIATION = "the standard deviation divides by n"
@@ -18,4 +19,6 @@ class Mistake(StrEnum):
 
 
 IN_SAMPLE = (Mistake.SAME_MONTH, Mistake.RAW_RETURNS, Mistake.POOLED_RANKS, Mistake.MISSING_LOWEST)
-IN_WINDOWS = (Mistake.ROLLING_WINDOW, Mistake.NO_REFIT, Mistake.VALIDATION_TRAINED)
+IN_WINDOWS = (Mistake.ROLLING_WINDOW, Mistake.NO_REFIT, Mistake.VALIDATION_TRAINED, Mistake.NO_WINSORISING)
+FADING = (*IN_WINDOWS, Mistake.POOLED_RANKS, Mistake.POPULATION_DEVIATION)
+"""Their effect shrinks as the sample grows."""

@@ -40,7 +40,8 @@ def _splits(sample: Sample, settings: Settings, mistake: str | None) -> Iterator
         start = years[0] + (year - settings.first_test_year) * (mistake == Mistake.ROLLING_WINDOW)
         validation = rows(fitted - settings.validation_years, fitted)
         train = rows(start, fitted - settings.validation_years * (mistake != Mistake.VALIDATION_TRAINED))
-        bounds = np.quantile(y[train], [settings.winsor_quantile, 1 - settings.winsor_quantile])
+        tail = 0 if mistake == Mistake.NO_WINSORISING else settings.winsor_quantile
+        bounds = np.quantile(y[train], [tail, 1 - tail])
         yield Split(
             sample.names, x[train], y[train].clip(*bounds), x[validation], y[validation], x[rows(year, year + 1)]
         )
