@@ -34,6 +34,7 @@ def task(
     from finbench.tracks.execution.task import Task
     from finbench.tracks.registry import definitions
 
+    track = track.lower()
     tasks = {definition.name: definition for definition in definitions() if isinstance(definition, Task)}
     if track not in tasks:
         raise InputError(f"{track} is not an execution track; those are {', '.join(tasks)}")

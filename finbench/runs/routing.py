@@ -1,9 +1,9 @@
 """The routing table, from run folders alone."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -23,6 +23,8 @@ from finbench.tracks.execution.scores import score_episodes
 from finbench.tracks.execution.track import ExecutionTrack
 from finbench.tracks.text.routing import Forecaster, forecasters
 from finbench.tracks.text.track import TextTrack
+
+Kind = TypeVar("Kind", Solver, Forecaster)
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,8 @@ def route_runs(runs: Sequence[RunFolder], standard: Standard, line_up: Sequence[
     for played in merged_tracks(runs):
         track = played.track
         if isinstance(track, TextTrack):
-            candidates = forecasters(track, _contenders(played.trials, played.cards), played.cards)
+            contenders = _contenders(played.trials, played.cards)
+            candidates = [_flagged(one, [played]) for one in forecasters(track, contenders, played.cards)]
             no_cascade = Undefined("forecasts have no bands to agree within")
             routes.append(
                 Route(track.name, "text", track.simulated, played.runs, choose(candidates), candidates, no_cascade)
@@ -109,10 +112,16 @@ def _route_execution(pool: Sequence[Played], standard: Standard, line_up: Sequen
     trials = trials.drop_duplicates(["item", "model", "seed"])
     track, contenders = pool[0].track, _contenders(trials, cards)
     rows = score_episodes(track.name, contenders, keys, cards, simulated=track.simulated)
-    candidates = solvers(rows, contenders, standard)
+    candidates = [_flagged(one, pool) for one in solvers(rows, contenders, standard)]
     folders = [path for played in pool for path in played.runs]
     replayed = cascade(rows, trials, keys, line_up)
     return Route(track.name, "execution", track.simulated, folders, choose(candidates), candidates, replayed)
+
+
+def _flagged(candidate: Kind, pool: Sequence[Played]) -> Kind:
+    """A provider that served two models under one name, in one run or across them, blends their records."""
+    ids = {served for played in pool for served in played.served.get(candidate.model, ())}
+    return replace(candidate, flags=(*candidate.flags, "model id changed")) if len(ids) > 1 else candidate
 
 
 def _contenders(trials: pd.DataFrame, cards: Mapping[str, ModelCard]) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from finbench.tracks.execution.scores import ExecutionRow
 
 def print_reliability(rows: Sequence[ExecutionRow]) -> None:
     print_table(
-        ["model", "perfect", "pass rate", "95% interval", "pass^3", "strict", "loose", "graded"],
+        ["model", "perfect", "pass\nrate", "95%\ninterval", "pass^3", "strict", "loose", "graded"],
         (
             [
                 row.model,

@@ -1,0 +1,139 @@
+"""Reliability and routes from recorded runs of scripted models."""
+
+import json
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from scipy import stats
+
+from tests.support.endpoint import completion, error, forecast, prompt_of, tool_call
+from tests.support.market import files
+
+# Each model's dollars for a million tokens, and how its episodes go. A reply is 110 tokens.
+SOLVERS = {
+    "flaky": (1, "right wrong loops right"),
+    "cheap": (10, "right right right right"),
+    "dear": (100, "right right right right"),
+    "lucky": (0.1, "right 503 503 503"),
+    "mute": (0.2, "cut cut cut cut"),
+    "unpriced": (None, "right right right right"),
+}
+
+
+def write_settings(endpoint, prices):
+    Path("finbench.toml").write_text(
+        "".join(
+            f'[models.{name}]\nbase_url = "{endpoint.url}"\nattempts = 1\ncutoff = "2020-01"\n'
+            + f"price = {{ input = {price}, output = {price} }}\n" * (price is not None)
+            for name, price in prices.items()
+        )
+    )
+    return [flag for name in prices for flag in ("--model", name)]
+
+
+def play_t1(finbench, endpoint, out, solvers, *flags, status=0, served="scripted"):
+    begun = Counter()
+
+    def respond(request):
+        name = request["model"]
+        begun[name] += len(request["messages"]) == 2
+        seed = begun[name] - 1
+        truth = json.loads(Path(f"{out}/tracks/t1/instances/{seed}/key.json").read_text())["truth"]
+        response = {
+            "right": tool_call("submit_answer", answer=truth),
+            "wrong": tool_call("submit_answer", answer=truth | {"months": 0}),
+            "loops": tool_call("run_bash", command="true"),
+            "cut": completion(None, "length"),
+            "503": error(503),
+        }[solvers[name][1].split()[seed]]
+        response.body["model"] = served
+        return response
+
+    endpoint.respond = respond
+    models = write_settings(endpoint, {name: price for name, (price, _) in solvers.items()})
+    finbench("run", "t1", *models, *flags, "--set", "steps=2", "--concurrency", 1, "--out", out, status=status)
+
+
+@pytest.fixture
+def run(finbench, endpoint, working_sandbox):
+    play_t1(finbench, endpoint, "run", SOLVERS, "--seeds", 4, status=1)
+
+
+def test_reliability_routes_and_the_cascade(finbench, run):
+    scores = finbench("score", "run", "--json")
+    flaky, lucky, mute = (scores.row(name, "execution") for name in ("flaky", "lucky", "mute"))
+    ends = ("perfect", "silently_wrong", "out_of_steps", "no_answer", "infrastructure_failures")
+    assert [[row[end] for end in ends] for row in (flaky, lucky, mute)] == [
+        [2, 1, 1, 0, 0],
+        [1, 0, 0, 0, 3],
+        [0, 0, 0, 4, 0],
+    ]
+    assert flaky["pass_rate_ci"] == pytest.approx(list(stats.binomtest(2, 4).proportion_ci()))
+    assert (flaky["pass_k"]["2"], flaky["pass_k"]["5"]) == (pytest.approx(1 / 6), None)
+    assert flaky["cost_per_correct_usd"] == pytest.approx(5 * 110e-6 / 2)
+    assert (lucky["coverage"], mute["cost_per_correct_usd"]) == (0.25, None)
+
+    routed = finbench("route", "run", "--json").json
+    (route,) = routed["routes"]
+    assert routed["table"] == {"t1": "cheap"}
+    assert (route["runs"], route["runner_up"], route["unpriced"]) == (4, "dear", ["unpriced"])
+    assert (route["pass_rate_low"], route["saving"]) == pytest.approx((0.025**0.25, 0.9))
+    assert (route["cascade"]["cheap"], route["cascade"]["fallback"]) == (["lucky", "mute"], "cheap")
+    shown = finbench("route", "run").stdout
+    assert max(map(len, shown.splitlines())) <= 80
+    for part in ("4 of 4 39%", "simulated data", "its cost is unknown", "not lucky: only 1 of 4"):
+        assert part in " ".join(shown.split())
+
+    assert finbench("route", "run", "--min-pass-rate", 0.5, "--json").json["table"] == {"t1": "flaky"}
+    assert finbench("route", "run", "--min-runs", 1, "--json").json["table"] == {"t1": "cheap"}
+    assert finbench("route", "run", "--min-runs", 5, "--json").json["table"] == {"t1": None}
+
+    cascade = finbench("route", "run", "--cascade", "flaky,cheap,dear", "--json").json["routes"][0]["cascade"]
+    assert (cascade["runs"], cascade["escalated"], cascade["perfect"]) == (4, 2, 4)
+    assert cascade["saving"] == pytest.approx(1 - (5 * 1 + 4 * 10 + 2 * 100) / 400)
+    assert "named twice" in " ".join(finbench("route", "run", "--cascade", "cheap,cheap,dear").stdout.split())
+    assert "has played no" in finbench.refuses("route", "run", "--cascade", "cheap,dear,nobody")
+    assert "three models" in finbench.refuses("route", "run", "--cascade", "cheap,dear")
+    assert "such as 0.8" in finbench.refuses("route", "run", "--min-pass-rate", 80)
+
+
+def test_runs_pool_but_a_copy_and_a_simulated_player_count_for_nothing(finbench, endpoint, working_sandbox):
+    play_t1(finbench, endpoint, "one", {"cheap": (1, "right")}, "--model", "builtin/careful")
+    play_t1(finbench, endpoint, "two", {"cheap": (1, "right right")}, "--seeds", 2, served="newer")
+    shutil.copytree("two", "copy")
+    assert "one perfect run may be luck" in " ".join(finbench("route", "one", "--min-runs", 1).stdout.split())
+    assert finbench("route", "two", "copy", "--json").json["table"] == {"t1": None}
+    (route,) = finbench("route", "one", "two", "copy", "--json").json["routes"]
+    assert [(candidate["model"], candidate["runs"]) for candidate in route["candidates"]] == [("cheap", 3)]
+    assert (route["model"], route["flags"]) == ("cheap", ["simulated data", "model id changed"])
+
+
+def test_text_goes_to_the_cheapest_with_skill_that_is_not_detectably_worse(finbench, endpoint, tmp_path):
+    inputs = files(tmp_path, 60)
+    finbench("run", "b4", "--model", "builtin/coin-flip", *inputs, "--out", "run")
+    finbench("export", "run", "events", "--to", "outcomes.csv")
+    outcomes = pd.read_csv("outcomes.csv", index_col="id")["outcome_bps"]
+    noise = pd.Series(stats.norm.rvs(0, outcomes.std(), 60, random_state=0), outcomes.index)
+    # For each model its price, and how much noise it adds to the outcome.
+    models = {"blind": (1, 30), "weak": (2, 1), "good": (3, 0.06), "best": (12, 0.04)}
+
+    def respond(request):
+        event = "e" + "".join(prompt_of(request).split("story ")[1:]).partition("\n")[0]
+        return forecast(
+            outcomes.get(event, 0) + models[request["model"]][1] * noise.get(event, 0) if event != "e" else 0
+        )
+
+    endpoint.respond = respond
+    flags = write_settings(endpoint, {name: price for name, (price, _) in models.items()})
+    finbench("run", "b4", *flags, "--out", "run")
+    (route,) = finbench("route", "run", "--json").json["routes"]
+    objections = {candidate["model"]: candidate["objection"] for candidate in route["candidates"]}
+    assert set(objections) == set(models)
+    assert objections["weak"] == "detectably worse than best"
+    assert "IC" in objections["blind"]
+    assert (route["model"], route["best"], route["saving"]) == ("good", "best", pytest.approx(0.75))
+    assert route["unit_cost_usd"] == pytest.approx(3 * 110e-6)
+    assert "its IC less that of best" in " ".join(finbench("route", "run").stdout.split())
