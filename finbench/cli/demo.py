@@ -8,6 +8,7 @@ import typer
 from finbench.cli.flags import AsJson
 
 _FORECASTERS = ("reader", "memoriser", "lexicon", "bull", "coin-flip")
+_EVENTS = 250
 _MEANING = (
     "What this means. The market and the texts are simulated, and the players are built in.",
     "- The reader has skill: its IC goes when the text is withheld, so ΔIC is large. Counting words gets part of it.",
@@ -15,10 +16,19 @@ _MEANING = (
     " near zero, and on b4, after its cutoff, so is its IC.",
     "- The bull's hit rate is only the base rate. The coin flip's IC is luck, which is why skill takes three tests.",
 )
-_MEANING_OF_T1 = "- On t1 the careless solver's numbers look plausible. The bands catch them, and name its mistake."
+_TASKS = ("t1", "t2", "t3")
+_MEANING_OF_TASKS = (
+    "- On t1, t2 and t3 the careless solver's numbers look plausible. The bands catch them, and name its mistake."
+)
+_MEANING_OF_ROUTES = (
+    "- A route names the cheapest model that is good enough. These players are free, so there is nothing to save and"
+    " the better record wins."
+)
 _NEXT = """
 Try a real model, with its key in OPENAI_API_KEY (add --dry-run to see the cost first):
   finbench run b4 --set data=simulated --limit 100 --model openai/gpt-5-mini --out runs/first
+  finbench run t1 t2 t3 --seeds 3 --model openai/gpt-5-mini --out runs/first
+  finbench route runs/first
 For your own texts, replace --set data=simulated with --events FILE --prices FILE."""
 
 
@@ -31,27 +41,38 @@ def demo(
     import itertools
 
     from finbench.cli.run import exit_if_unfinished, play_with_progress
-    from finbench.cli.score import print_run_scores
+    from finbench.graders.routing import Standard
+    from finbench.harness.run_folder import RunFolder
     from finbench.harness.sandbox import SandboxError, choose_backend
     from finbench.runs.request import RunRequest
-    from finbench.terminal.output import paragraph, say, tell
+    from finbench.runs.routing import route_runs, routes_json
+    from finbench.runs.scoring import score_runs, scores_json
+    from finbench.terminal.output import paragraph, print_json, say, tell
+    from finbench.terminal.routes import print_routes
+    from finbench.terminal.scores import print_scores
 
     names = (Path("runs", "demo" if number == 1 else f"demo-{number}") for number in itertools.count(1))
     out = out or next(path for path in names if not path.exists())
     players = [f"builtin/{name}" for name in _FORECASTERS]
-    requests = [RunRequest(["b1", "b4"], players, options={"data": "simulated"})]
+    requests = [RunRequest(["b1", "b4"], players, options={"data": "simulated"}, limit=_EVENTS)]
     try:
         asyncio.run(choose_backend())
-        requests.append(RunRequest(["t1"], ["builtin/careful", "builtin/careless"], seeds=3))
-        about_t1 = _MEANING_OF_T1
+        requests.append(RunRequest(_TASKS, ["builtin/careful", "builtin/careless"], seeds=Standard().min_runs))
+        about_tasks = _MEANING_OF_TASKS
     except SandboxError as error:
-        about_t1 = f"- The execution track t1 was left out: {error}"
+        about_tasks = f"- The execution tracks were left out: {error}"
         if as_json:
-            tell(about_t1[2:])
+            tell(about_tasks[2:])
     for request in requests:
         exit_if_unfinished(play_with_progress(request, out), out)
-    print_run_scores([out], as_json)
-    if not as_json:
-        for line in ("", *_MEANING, about_t1):
-            paragraph(line)
-        say(f"\nThe run is in {out}; `finbench show {out}` lists its trials.{_NEXT}")
+    runs = [RunFolder(out)]
+    boards, routes = score_runs(runs), route_runs(runs, Standard())
+    if as_json:
+        print_json(scores_json(boards) | {"routing": routes_json(routes, Standard())})
+        return
+    print_scores(boards)
+    say()
+    print_routes(routes, brief=True)
+    for line in ("", *_MEANING, about_tasks, _MEANING_OF_ROUTES):
+        paragraph(line)
+    say(f"\nThe run is in {out}; `finbench show {out}` lists its trials.{_NEXT}")

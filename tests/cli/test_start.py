@@ -36,7 +36,10 @@ def test_the_demo_tells_its_players_apart(finbench, working_sandbox):
     assert {"may be memory", "recall without text"} <= set(memoriser["flags"])
     assert abs(memoriser["delta_ic"]) < 0.1 > abs(rows["b4", "memoriser"]["ic"])
     assert rows["b4", "bull"]["hit_rate"] == rows["b4", "bull"]["base_rate"]
-    assert rows["t1", "careful"]["perfect"] == rows["t1", "careful"]["runs"] > rows["t1", "careless"]["perfect"] == 0
+    for task in ("t1", "t2", "t3"):
+        assert rows[task, "careful"]["perfect"] == sum(rows[task, "careless"]["mistakes"].values()) == 3
+        assert f"{task} builtin/careful 3 of 3 29%" in " ".join(result.stdout.split())
+    assert "b4 builtin/reader" in " ".join(result.stdout.split())
 
 
 def test_without_a_sandbox_the_demo_runs_the_text_part_and_no_command_runs(finbench, monkeypatch):
