@@ -29,6 +29,7 @@ def audit(
     seed: Annotated[int, Option(metavar="N", help="Another seed gives other reassignments.")] = 0,
     tracks: Annotated[list[str] | None, Option("--track", metavar="TRACK", help="Only these of a run.")] = None,
     models: Annotated[list[str] | None, Option("--model", metavar="M", help="Only these of a run.")] = None,
+    arm: Annotated[str, Option(metavar="feed|no-feed|wrong-firm", help="Which of p1's arms.")] = "feed",
     columns: Columns = None,
     as_json: AsJson = False,
 ) -> None:
@@ -49,12 +50,12 @@ def audit(
     if source.is_dir():
         if horizon or columns:
             raise InputError(f"--horizon and --columns describe a file, and {source} is a run, which has its own")
-        audits = audit_run(RunFolder(source), terms, listed(tracks), listed(models))
+        audits = audit_run(RunFolder(source), terms, listed(tracks), listed(models), arm)
         if not audits.rows:
             cause = "; ".join(audits.notes) or "neither p1 nor a text track has been played"
             raise InputError(f"{source}: there is nothing to audit: {cause}")
-    elif tracks or models:
-        raise InputError(f"--track and --model choose from a run, and {source} is no run folder")
+    elif tracks or models or arm != "feed":
+        raise InputError(f"--track, --model and --arm choose from a run, and {source} is no run folder")
     else:
         audits = audit_decisions(source, terms, column_names(columns))
     for note in audits.notes:

@@ -14,7 +14,9 @@ from finbench.graders.audit.policy_value import LIMITS, AuditTerms
 from finbench.harness.run_folder import RunFolder
 from finbench.runs.scoring import Played, played_tracks
 from finbench.tracks.policy.audited import AuditRow, audit_log
+from finbench.tracks.policy.scores import audit_arms
 from finbench.tracks.policy.text_runs import audit_text_track
+from finbench.tracks.policy.track import PolicyTrack
 from finbench.tracks.text.track import TextTrack
 
 
@@ -35,17 +37,23 @@ def audit_decisions(
 
 
 def audit_run(
-    run: RunFolder, terms: AuditTerms | None = None, tracks: Collection[str] = (), models: Collection[str] = ()
+    run: RunFolder,
+    terms: AuditTerms | None = None,
+    tracks: Collection[str] = (),
+    models: Collection[str] = (),
+    arm: str = "feed",
 ) -> Audits:
-    """A row for each text track and model. There are none if the run holds no decisions."""
-    played = [one for one in played_tracks(run) if isinstance(one.track, TextTrack)]
+    """A row for each track and model, in p1 of one `arm`. There are none if the run holds no decisions."""
+    played = [one for one in played_tracks(run) if isinstance(one.track, TextTrack | PolicyTrack)]
     _require("--track", tracks, [one.track.name for one in played])
     played = [one for one in played if not tracks or one.track.name in tracks]
     _require("--model", models, [name for one in played for name in one.cards])
+    if arm != "feed":
+        _require("--arm", [arm], (a for one in played if isinstance(one.track, PolicyTrack) for a in one.trials["arm"]))
     rows, notes = [], []
     for one in played:
         asked = [name for name in one.cards if not models or name in models]
-        found = list(_rows(one, one.trials[one.trials["model"].isin(asked)], terms or AuditTerms()))
+        found = list(_rows(one, one.trials[one.trials["model"].isin(asked)], terms or AuditTerms(), arm))
         rows += found
         for name in sorted(set(asked) - {row.model for row in found}):
             notes.append(f"{one.track.name}: {name} has no event with a return and the answers that an audit needs")
@@ -58,7 +66,9 @@ def audits_json(audits: Audits) -> dict[str, Any]:
     return (rows[0] if len(rows) == 1 else {}) | {"limits": LIMITS, "notes": audits.notes, "audits": rows}
 
 
-def _rows(played: Played, trials: pd.DataFrame, terms: AuditTerms) -> Iterable[AuditRow]:
+def _rows(played: Played, trials: pd.DataFrame, terms: AuditTerms, arm: str) -> Iterable[AuditRow]:
+    if isinstance(played.track, PolicyTrack):
+        return (row for row, _ in audit_arms(played.track, trials[trials["arm"] == arm], played.cards, terms))
     assert isinstance(played.track, TextTrack)
     return audit_text_track(played.track, trials, played.cards, terms)
 

@@ -66,7 +66,9 @@ def _job_quote(track: str, card: ModelCard, estimates: list[Estimate]) -> JobQuo
     if price := card.price:
         cost = (input_tokens * price.input + output_tokens * price.output) / 1e6
         bound = sum(
-            e.most_calls * price.bound_usd(e.most_input_tokens // e.most_calls, card.output_cap) for e in estimates
+            e.most_calls * price.bound_usd(e.most_input_tokens // e.most_calls, card.output_cap)
+            for e in estimates
+            if e.most_calls
         )
     calls = sum(estimate.calls for estimate in estimates)
     return JobQuote(len(estimates), calls, input_tokens, output_tokens, cost, bound, track, card.name)

@@ -9,6 +9,8 @@ from finbench.core.errors import InputError
 from finbench.graders.cutoffs import exposures
 from finbench.harness.run_folder import RunFolder
 from finbench.runs.scoring import Played, played_tracks
+from finbench.tracks.policy.tables import decision_table, event_table
+from finbench.tracks.policy.track import PolicyTrack
 from finbench.tracks.text.scores import entrant_of
 from finbench.tracks.text.track import TextTrack
 
@@ -41,6 +43,9 @@ def _table(played: Played, subject: Subject) -> pd.DataFrame | None:
         table = trials.rename(columns={"item": "id"}).assign(answer=answers)[_TRIAL_COLUMNS]
     elif isinstance(track, TextTrack):
         table = track.event_table(trials) if subject == "events" else _predictions(track, played)
+    elif isinstance(track, PolicyTrack):
+        events = track.events[track.events.index.isin(trials["item"])]
+        table = event_table(track.name, events) if subject == "events" else decision_table(track.name, events, trials)
     else:
         return None
     return table.assign(simulated_data=track.simulated)

@@ -1,6 +1,6 @@
 """An audit in full, or several side by side."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from finbench.core.text import counted
 from finbench.core.undefined import Undefined
@@ -11,6 +11,7 @@ from finbench.graders.intervals import Interval
 from finbench.terminal.output import NO_VALUE, figure, paragraph, percent, print_table, say
 from finbench.tracks.policy.audited import FLAGS, AuditRow
 
+SUMMARY = ("changes", "deployed", "compos.", "selection", "p", "net")
 _CONVENTIONS = {"position": "per position", "switch": "per unit switched"}
 _VERDICTS = {
     "better than chance": "The agent picked its events better than chance",
@@ -25,11 +26,10 @@ def print_audits(rows: Sequence[AuditRow]) -> None:
     else:
         _print_side_by_side(rows)
     say()
-    print_caveats(rows)
+    print_caveats({flag for row in rows for flag in row.flags})
 
 
-def print_caveats(rows: Sequence[AuditRow]) -> None:
-    raised = {flag for row in rows for flag in row.flags}
+def print_caveats(raised: Collection[str]) -> None:
     for flag, meaning in FLAGS.items():
         if flag in raised:
             paragraph(f"{flag}: {meaning}.", "yellow")
@@ -49,36 +49,39 @@ def p_figure(p_value: float | Undefined) -> str:
     return "<0.001" if isinstance(p_value, float) and p_value < 0.001 else figure(p_value, ".3f")
 
 
+def verdict(found: Audit) -> str:
+    return f"untested: {found.p_value.reason}" if isinstance(found.p_value, Undefined) else found.verdict
+
+
+def summary_lines(name: str, found: Audit) -> Iterator[list[str]]:
+    """Under `SUMMARY`."""
+    values = (found.deployment_bps, found.composition_bps, found.selection_bps)
+    changes = f"{found.interventions:,}/{found.eligible:,}"
+    yield [name, changes, *map(bps, values), p_figure(found.p_value), bps(found.net_bps)]
+    if isinstance(found.post_cutoff, Audit) and found.post_cutoff.events < found.events:
+        yield from summary_lines("  after cutoff", found.post_cutoff)
+
+
 def _print_side_by_side(rows: Sequence[AuditRow]) -> None:
     for track in dict.fromkeys(row.track for row in rows):
         own = [row for row in rows if row.track == track]
         simulated = "  [simulated data]" * ("simulated data" in own[0].flags)
-        say(f"{track}  Policy-value audit, in bps per event{simulated}", "bold")
-        lines = []
-        for row in own:
-            lines.append(_summary(row.model, row))
-            if isinstance(row.post_cutoff, Audit) and row.post_cutoff.events < row.events:
-                lines.append(_summary("  after cutoff", row.post_cutoff))
-        print_table(["model", "changes", "deployed", "compos.", "selection", "p", "net"], lines)
+        say(f"{track}  Audit of the {own[0].arm} arm, in bps per event{simulated}", "bold")
+        print_table(["model", *SUMMARY], (line for row in own for line in summary_lines(row.model, row)))
         say()
         for row in own:
             notes = [flag for flag in row.flags if flag != "simulated data"]
-            notes.append(f"untested: {row.p_value.reason}" if isinstance(row.p_value, Undefined) else row.verdict)
+            notes.append(verdict(row))
             paragraph(f"{row.model}: {'; '.join(notes)}")
         paragraph(f"p is two-sided, by {own[0].method}. Net is at {own[0].terms['cost_bps']:g} bps a position.", "dim")
         say()
     paragraph("For one audit in full, choose it with --track and --model.", "dim")
 
 
-def _summary(name: str, found: Audit) -> list[str]:
-    values = (found.deployment_bps, found.composition_bps, found.selection_bps)
-    changes = f"{found.interventions:,}/{found.events:,}"
-    return [name, changes, *map(bps, values), p_figure(found.p_value), bps(found.net_bps)]
-
-
 def _print_in_full(row: AuditRow) -> None:
+    arm = row.arm and f"({row.arm} arm)"
     labels = "".join(f"  [{flag}]" for flag in row.flags if flag not in FLAGS)
-    paragraph(f"Policy-value audit: {' '.join(filter(None, (row.track, row.model)))}{labels}", "bold")
+    paragraph(f"Policy-value audit: {' '.join(filter(None, (row.track, row.model, arm)))}{labels}", "bold")
     size = f"{counted(row.events, 'event')} ({row.eligible:,} eligible), {counted(row.firms, 'firm')}"
     paragraph(f"{size}, {counted(row.interventions, 'intervention')}. Values are in bps.")
     say()

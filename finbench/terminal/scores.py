@@ -9,6 +9,7 @@ from finbench.graders.skill import Figures
 from finbench.runs.scoring import Scoreboard
 from finbench.terminal.alpha import print_alpha
 from finbench.terminal.output import dollars, figure, paragraph, percent, print_table, say
+from finbench.terminal.policy import print_policy
 from finbench.terminal.recall import print_recall
 from finbench.terminal.reliability import print_reliability
 from finbench.tracks.execution.scores import ExecutionRow
@@ -111,5 +112,6 @@ _PRINTERS: dict[str, Callable[[Sequence[Any]], None]] = {
     "execution": _print_execution,
     "cutoff": _print_probe,
     "r1": print_alpha,
+    "policy": print_policy,
 }
 """By family, or by track where the tracks of a family have rows of their own."""

@@ -46,6 +46,8 @@ class _Values:
     eligible: int
     firms: int
     interventions: int
+    intervention_rate: float | Undefined
+    """Among the eligible events."""
     deployment_bps: float
     """This and the other values at the top level are per event, eligible or not."""
     deployment_ci: Interval | Undefined
@@ -92,11 +94,13 @@ def audit(log: pd.DataFrame, terms: AuditTerms) -> Audit:
     deployment_bps = float(pools.payoff_bps.mean()) + 0.0
     selection_bps = float(np.where(pools.movable, pools.payoff_bps - pools.matched_bps, 0).mean()) + 0.0
     costs = after_costs(rule, agent, pools.payoff_bps, terms.cost_bps, clusters)
+    eligible, interventions = int(log["eligible"].sum()), int(np.count_nonzero(pools.change))
     return Audit(
         events=len(log),
-        eligible=int(log["eligible"].sum()),
+        eligible=eligible,
         firms=log["ticker"].nunique(),
-        interventions=int(np.count_nonzero(pools.change)),
+        interventions=interventions,
+        intervention_rate=interventions / eligible if eligible else Undefined("no event is eligible"),
         deployment_bps=deployment_bps,
         deployment_ci=clusters.mean_interval(pools.payoff_bps),
         composition_bps=deployment_bps - selection_bps,

@@ -9,6 +9,7 @@ from finbench.harness.models.card import ModelCard
 from finbench.harness.models.chat import Message, Request
 from finbench.harness.models.pricing import FREE
 from finbench.tracks.players import baselines, forecasters, researchers, solvers
+from finbench.tracks.policy.players import VIEWS, is_role, play_role
 from finbench.tracks.simulated.world import MEMORY_ENDS
 from finbench.tracks.text.probe.questions import asked_about
 
@@ -27,9 +28,11 @@ class Player:
 
     def plays(self, family: str, track: str = "") -> bool:
         probed = family == "cutoff" and self.family == "text" and self.kind == "simulated"
-        return probed or self.family in (family, track)
+        return probed or self.family in (family, track) or (family == "policy" and self.name in VIEWS)
 
     def reply(self, request: Request) -> str | Message:
+        if is_role(request):
+            return play_role(self.name, request)
         if asked := asked_about(request):
             return forecasters.direction(request, *asked, remembers=self.cutoff is not None)
         return self.function(request)

@@ -37,7 +37,7 @@ def read_answer(reply: Reply, other_assets: Sequence[str] = ()) -> Ending:
     text = plain_minus(_without_thinking(reply.text)[-SEARCHED_CHARACTERS:])
     found = list(_candidates(text))
     if not found:
-        if _REFUSAL.search(text):
+        if declines(text):
             return Ending(Outcome.REFUSED, detail="the reply declines to forecast")
         return _unparsable("the reply holds no JSON object with return_bps")
     last = found[-1]
@@ -53,6 +53,10 @@ def read_answer(reply: Reply, other_assets: Sequence[str] = ()) -> Ending:
     answer = {"return_bps": forecast, "confidence": confidence if confidence is None or 0 <= confidence <= 1 else None}
     others = {field_for(asset): _bps(last.fields.get(field_for(asset))) for asset in other_assets}
     return Ending(Outcome.ANSWERED, answer | others)
+
+
+def declines(text: str) -> bool:
+    return bool(_REFUSAL.search(text))
 
 
 def last_object(reply: Reply, names: Sequence[str]) -> Json | None:

@@ -1,0 +1,160 @@
+"""Track p1 in a run: one decision for each earnings event, arm and seed."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from finbench.core.errors import InputError
+from finbench.core.files import replacing
+from finbench.core.hashing import digest
+from finbench.core.text import counted
+from finbench.core.validation import Record
+from finbench.graders.audit.pools import POSITIONS
+from finbench.harness.context import Context
+from finbench.harness.ledger import Ledger
+from finbench.harness.models.card import ModelCard
+from finbench.harness.models.pricing import CHARACTERS_PER_TOKEN
+from finbench.harness.run_folder import Job, TrackRecord
+from finbench.harness.trial import Ending, Trial
+from finbench.tracks.inputs import Inputs, describe_files
+from finbench.tracks.policy import roles
+from finbench.tracks.policy.events import build_events
+from finbench.tracks.policy.options import PolicyOptions
+from finbench.tracks.policy.scores import ARMS, PolicyRow, score_run
+from finbench.tracks.policy.simulated import simulated_sources
+from finbench.tracks.policy.sources import read_sources
+from finbench.tracks.policy.tables import event_table
+from finbench.tracks.text.sampling import shuffled
+from finbench.tracks.track import Estimate, Track
+
+TYPICAL_OUTPUT_TOKENS = 120
+
+
+class PolicyDefinition:
+    name = "p1"
+    title = "Overruling a rule at earnings"
+    family = "policy"
+    defaults = PolicyOptions()
+    baselines: ClassVar[tuple[str, ...]] = ()
+
+    def open(self, folder: Path, options: Record, recorded: TrackRecord | None) -> "PolicyTrack":
+        assert isinstance(options, PolicyOptions)
+        return PolicyTrack(self.name, folder, options, recorded)
+
+
+class PolicyTrack(Track):
+    arms = ARMS
+
+    def __init__(self, name: str, folder: Path, options: PolicyOptions, recorded: TrackRecord | None) -> None:
+        super().__init__(name, folder, options, recorded)
+        self.options = options
+        self._grew = False
+
+    @property
+    def prompts(self) -> dict[str, str]:
+        return {template.name: template.digest for template in roles.TEMPLATES}
+
+    @cached_property
+    def events(self) -> pd.DataFrame:
+        """Indexed by id, in sampling order. A row never changes once it is written."""
+        try:
+            return pd.read_parquet(self.folder / "events.parquet")
+        except (OSError, ValueError) as error:
+            raise InputError(f"{self.folder}: the run's frozen events are missing or damaged: {error}") from None
+
+    def prepare(self, inputs: Inputs, jobs: Sequence[Job]) -> list[str]:
+        given = {"events": inputs.events, "data": inputs.data, "prices": inputs.prices}
+        has_files = any(given.values())
+        if not self.recorded:
+            self.simulated = self.options.data == "simulated" or (self.options.data == "auto" and not has_files)
+        if self.simulated and has_files:
+            raise InputError(f"{self.name} is on simulated data in this run, so it takes no files; use a new --out")
+        notes = ["the market, the earnings dates and the feed are simulated"] * self.simulated
+        files = [file for role, paths in given.items() for file in describe_files(role, paths)]
+        if not self.recorded or not {file.sha256 for file in files} <= {file.sha256 for file in self._files}:
+            sources, read = (simulated_sources(), []) if self.simulated else read_sources(inputs)
+            threshold_bps = float(self.events["threshold_bps"].iloc[0]) if self.recorded else None
+            events, built = build_events(sources, self.options, threshold_bps)
+            self._add(events)
+            self._remember(files)
+            notes += read + built
+        return [*notes, *self._summary(jobs)]
+
+    def freeze(self) -> None:
+        if self._grew:
+            with replacing(self.folder / "events.parquet") as partial:
+                self.events.to_parquet(partial, compression="zstd")
+
+    def plan(self, job: Job, ledger: Ledger) -> Iterator[Trial]:
+        for seed in range(job.seeds):
+            for name in self.events.index[: job.limit]:
+                event = self._events[name]
+                for arm in job.arms:
+                    feed = _feed(event, arm)
+                    if feed or arm != "wrong-firm" or not event["eligible"]:
+                        yield Trial(self.name, name, arm, job.model, seed, digest(event["forecast_bps"], feed))
+
+    async def play(self, trial: Trial, context: Context) -> Ending:
+        event = self._events[trial.item]
+        if not event["eligible"]:
+            return roles.decision(event["rule"], event["rule"])
+        return await roles.decide(event, _feed(event, trial.arm), context.ask)
+
+    def estimate(self, trial: Trial, card: ModelCard) -> Estimate:
+        """As if the Strategist always proposed a change, so that the Reviewer is asked too."""
+        event = self._events[trial.item]
+        if not event["eligible"]:
+            return Estimate(0, 0, 0, 0, 0)
+        requests = [roles.strategist_request(event, ""), roles.reviewer_request(event, "", 0, "")]
+        if feed := _feed(event, trial.arm):
+            requests.append(roles.scout_request(event, feed))
+        prompts, calls = "".join(request.messages[0]["content"] for request in requests), len(requests)
+        # The Reviewer is shown the Strategist's reason, and both are shown the notes.
+        passed_on = 3 if feed else 1
+        typical = len(prompts) // CHARACTERS_PER_TOKEN + passed_on * TYPICAL_OUTPUT_TOKENS
+        most = len(prompts.encode()) + passed_on * min(card.output_cap, 4 * roles.PASSED_ON_CHARS)
+        return Estimate(calls, typical, calls * TYPICAL_OUTPUT_TOKENS, calls, most)
+
+    def score(self, trials: pd.DataFrame, cards: Mapping[str, ModelCard]) -> list[PolicyRow]:
+        return score_run(self, trials, cards)
+
+    def explain(self, trial: pd.Series) -> Mapping[str, object]:
+        (row,) = event_table(self.name, self.events.loc[[trial["item"]]]).to_dict("records")
+        status = f"the rule was {POSITIONS[row['rule']]}{'' if row['eligible'] else ', and the feed empty'}"
+        return {"outcomes": [row | {"status": status}]}
+
+    def comparable_key(self) -> str:
+        asked = self.events[["rule", "return_bps", "feed", "wrong_feed"]].round(6).sort_index()
+        return digest(self.name, self._settings, self.record().prompts, asked.to_dict("split"))
+
+    @cached_property
+    def _events(self) -> dict[str, dict[str, Any]]:
+        return self.events.to_dict("index")
+
+    def _add(self, events: pd.DataFrame) -> None:
+        if self.recorded:
+            known = events.index.intersection(self.events.index)
+            if len(changed := known[events.loc[known, "feed"] != self.events.loc[known, "feed"]]):
+                change = f"the feed of {changed[0]} differs from the one that was used"
+                raise InputError(f"{self.name} cannot go on in this run: {change}; use a new --out")
+            events = pd.concat([self.events, events.drop(known)])
+        self.events, self._grew = events.loc[shuffled(events, self.options.sample_seed)], True
+
+    def _summary(self, jobs: Sequence[Job]) -> Iterator[str]:
+        sample = self.events.iloc[: max((job.limit or len(self.events) for job in jobs), default=None)]
+        drawn = f"a sample of {len(sample):,} from " if len(sample) < len(self.events) else ""
+        yield f"{drawn}{counted(len(self.events), 'event')}, {sample['eligible'].sum():,} with a feed to judge"
+        held = ", ".join(f"{word} on {(sample['rule'] == number).sum():,}" for number, word in POSITIONS.items())
+        yield f"the rule, at a threshold of {sample['threshold_bps'].iloc[0]:.1f} bps, is {held}"
+        if delisted := int(sample["delisted"].sum()):
+            yield f"{counted(delisted, 'event')} held at the last price of a stock that stopped trading"
+        alone = int((sample["eligible"] & (sample["wrong_feed"] == "")).sum())
+        if alone and any("wrong-firm" in job.arms for job in jobs):
+            yield f"no wrong-firm arm for {counted(alone, 'event')}: no other firm had a feed at the time"
+
+
+def _feed(event: roles.Event, arm: str) -> str:
+    return {"feed": event["feed"], "no-feed": "", "wrong-firm": event["wrong_feed"]}[arm]
