@@ -6,8 +6,8 @@ from finbench.core.errors import InputError
 from finbench.core.validation import validated
 from finbench.harness.run_folder import RunFolder, TrackRecord
 from finbench.tracks.execution.tasks import TASKS
-from finbench.tracks.research.r1.track import AlphaDefinition
 from finbench.tracks.policy.track import PolicyDefinition
+from finbench.tracks.research.r1.track import AlphaDefinition
 from finbench.tracks.text.definitions import TEXT_TRACKS
 from finbench.tracks.text.probe.track import ProbeDefinition
 from finbench.tracks.track import Definition, Track

@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 from finbench.core.text import counted
+from finbench.terminal.audit_calibration import print_audit_checks
 from finbench.terminal.output import paragraph, print_table, say, tell
 from finbench.tracks.calibration.checks import Check
+from finbench.tracks.calibration.policy_audit import AUDIT
 
 _COLUMNS = {"textbook": "textbook", "week_bootstrap": "bootstrap", "ic_alone": "IC alone"}
 _FIGURES = {"mean_delta_ic": "ΔIC", "mean_ic": "IC", "mean_long_bias": "long bias"}
@@ -27,7 +29,11 @@ def gathered(checks: Iterable[Check]) -> list[Check]:
 
 
 def print_calibration(simulated: Sequence[Check], on_prices: Sequence[Check]) -> None:
-    _print_checks("Error rates  [simulated data]", simulated, _SIMULATED)
+    of_audit = [check for check in simulated if check.subject.startswith(AUDIT)]
+    _print_checks("Error rates  [simulated data]", [check for check in simulated if check not in of_audit], _SIMULATED)
+    if of_audit:
+        say()
+        print_audit_checks(of_audit)
     if on_prices:
         say()
         _print_checks("Placebos on your prices  [simulated forecasts]", on_prices, _PLACEBOS)
