@@ -39,6 +39,7 @@ class Caller:
 
     def __init__(self, model: Model, ledger: Ledger, budget: Budget, gate: Gate | None = None) -> None:
         self.model = model
+        self.card = model.card
         self.stopped: str | None = None
         self.in_flight: set[asyncio.Task[Reply | Fault]] = set()
         self._ledger = ledger

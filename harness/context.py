@@ -12,10 +12,11 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Protocol
 
 from finbench.core.hashing import digest
-from finbench.harness.calls import Caller, reply_from_json
-from finbench.harness.ledger import Entry, Kind, Ledger
+from finbench.harness.calls import reply_from_json
+from finbench.harness.ledger import Entry, Kind
 from finbench.harness.models.card import ModelCard
 from finbench.harness.models.chat import Reply, Request
 from finbench.harness.sandbox import (
@@ -31,29 +32,52 @@ from finbench.harness.sandbox import (
 )
 from finbench.harness.slots import Slots
 from finbench.harness.trial import Json, Trial
-from finbench.harness.used import Used, used_until
+from finbench.harness.used import Used
 
 Shell = Callable[[str], Awaitable[CommandResult]]
+
+
+class Journal(Protocol):
+    """The ledger, here or on a cluster's client."""
+
+    def append(self, trial: Trial, kind: Kind, key: str, body: Json) -> int: ...
+
+    def entries(self, trial_id: str) -> list[Entry]: ...
+
+    def entry(self, position: int) -> Entry: ...
+
+    def used(self, trial_id: str, position: float) -> Used: ...
+
+
+class Calls(Protocol):
+    """A model's Caller, here or on a cluster's client."""
+
+    @property
+    def card(self) -> ModelCard: ...
+
+    async def call(self, trial: Trial, request: Request, key: str) -> Reply: ...
 
 
 @dataclass(frozen=True)
 class Bench:
     """What the trials of one run share."""
 
-    ledger: Ledger
+    ledger: Journal
     folder: Path
     backend: Backend | None = None
     slots: Slots = field(default_factory=Slots)
 
 
 class Context:
-    def __init__(self, trial: Trial, caller: Caller, bench: Bench) -> None:
+    def __init__(self, trial: Trial, caller: Calls, bench: Bench) -> None:
         self.trial = trial
         self._caller = caller
         self._bench = bench
         self._ledger = bench.ledger
         self._used_scratch = False
         self._in_command = False
+        self._restore: Callable[[], Awaitable[None]] | None = None
+        """Brings back the files of the commands that were replayed, should they be lost."""
         self.position: float = 0
         """How far the journal has been replayed. It is infinite after a step that was not replayed."""
         self.rebuilding = False
@@ -65,11 +89,11 @@ class Context:
 
     @property
     def card(self) -> ModelCard:
-        return self._caller.model.card
+        return self._caller.card
 
     def used(self) -> Used:
         """What this trial has used up to the present step: the same when that step is replayed."""
-        return used_until(self._ledger, self.trial.id, self.position)
+        return self._ledger.used(self.trial.id, self.position)
 
     async def ask(self, request: Request) -> Reply:
         key = digest(request.messages, request.tools, request.schema)
@@ -92,24 +116,35 @@ class Context:
         replayed: list[str] = []
         workspace = Workspace(data, self._scratch, limits, service, programs or {})
 
-        async def run(command: str) -> CommandResult:
+        @asynccontextmanager
+        async def turn() -> AsyncIterator[Sandbox]:
             nonlocal sandbox
-            key = digest(command)
-            if recorded := self._replay(Kind.COMMAND, key):
-                replayed.append(command)
-                return CommandResult(**recorded.body["result"])
-            self.position = math.inf
             async with self._bench.slots.turn(limits.memory_mb):
                 self._in_command = True
                 try:
                     sandbox = sandbox or await self._open(stack, workspace, replayed)
-                    result = await sandbox.run(command)
+                    yield sandbox
                 finally:
                     self._in_command = False
+
+        async def restore() -> None:
+            async with turn():
+                pass
+
+        async def run(command: str) -> CommandResult:
+            key = digest(command)
+            if recorded := self._replay(Kind.COMMAND, key):
+                replayed.append(command)
+                self._restore = restore
+                return CommandResult(**recorded.body["result"])
+            self.position = math.inf
+            async with turn() as opened:
+                result = await opened.run(command)
             self._ledger.append(self.trial, Kind.COMMAND, key, {"command": command, "result": asdict(result)})
             return result
 
         async with AsyncExitStack() as stack:
+            stack.callback(setattr, self, "_restore", None)
             yield run
 
     async def isolated(self, workspace: Workspace, command: str) -> CommandResult:
@@ -141,9 +176,11 @@ class Context:
         if recorded := self._replay(Kind.CHECKPOINT, key):
             return recorded.position
         number = sum(entry.kind is Kind.CHECKPOINT for entry in self._ledger.entries(self.trial.id))
-        name = f"{self.trial.id}-{number}"
-        await asyncio.to_thread(self._save_scratch, self._snapshot(name))
-        return self._ledger.append(self.trial, Kind.CHECKPOINT, key, {"state": state, "snapshot": name})
+        body = {"state": state, "snapshot": f"{self.trial.id}-{number}"}
+        if self._restore and not self._scratch.exists():
+            await self._restore()
+        await asyncio.to_thread(self._save_scratch, self._bench.folder / snapshot_name(body))
+        return self._ledger.append(self.trial, Kind.CHECKPOINT, key, body)
 
     async def keep(self, name: str, to: Path, most_bytes: int) -> bool:
         """Between commands, copy the scratch folder's subfolder `name`, unless it is no real folder or is too large."""
@@ -170,10 +207,7 @@ class Context:
 
     @property
     def _scratch(self) -> Path:
-        return self._bench.folder / "scratch" / self.trial.id
-
-    def _snapshot(self, name: str) -> Path:
-        return self._bench.folder / "checkpoints" / name
+        return self._bench.folder / scratch_name(self.trial)
 
     def _replay(self, kind: Kind, key: str) -> Entry | None:
         entries = self._recorded.get((kind, key))
@@ -200,12 +234,21 @@ class Context:
         if self._parent is None:
             self._scratch.mkdir(parents=True)
         else:
-            _copy_whole(self._snapshot(self._parent["snapshot"]), self._scratch)
+            _copy_whole(self._bench.folder / snapshot_name(self._parent), self._scratch)
 
     def _save_scratch(self, to: Path) -> None:
         self._used_scratch = True
         self._make_scratch()
         _copy_whole(self._scratch, to)
+
+
+def scratch_name(trial: Trial) -> str:
+    """Within the run folder."""
+    return f"scratch/{trial.id}"
+
+
+def snapshot_name(checkpoint: Json) -> str:
+    return f"checkpoints/{checkpoint['snapshot']}"
 
 
 def _copy_whole(source: Path, to: Path) -> None:

@@ -13,6 +13,7 @@ from finbench.core.hashing import digest
 from finbench.harness.models.chat import Message
 from finbench.harness.models.pricing import Usage
 from finbench.harness.trial import Ending, Json, Trial
+from finbench.harness.used import Used
 
 MIGRATIONS = (
     """
@@ -30,6 +31,13 @@ MIGRATIONS = (
     """,
 )
 """The format version is the number of these that a ledger has had. Add to the end; never edit one."""
+
+_USED = """
+SELECT count(*) FILTER (WHERE kind = 'attempt'), total(input_tokens), total(output_tokens),
+       total(usd) FILTER (WHERE kind IN ('reply', 'fault')),
+       total(json_extract(body, '$.result.cpu_seconds')) FILTER (WHERE kind = 'command')
+FROM journal WHERE trial = (SELECT number FROM trials WHERE id = ?) AND position <= ?
+"""
 
 
 class Kind(StrEnum):
@@ -131,6 +139,11 @@ class Ledger:
 
     def entry(self, position: int) -> Entry:
         return self._select("position = ?", position)[0]
+
+    def used(self, trial_id: str, position: float) -> Used:
+        """By the trial, up to this position in the journal."""
+        calls, input_tokens, output_tokens, usd, cpu = self.connection.execute(_USED, (trial_id, position)).fetchone()
+        return Used(calls, int(input_tokens), int(output_tokens), usd, cpu)
 
     def _select(self, condition: str, value: object) -> list[Entry]:
         rows = self.connection.execute(

@@ -16,6 +16,7 @@ from finbench.harness.models.card import ModelCard
 from finbench.harness.models.destinations import Restriction
 
 FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
 _LOCK = ".lock"
 
 
@@ -59,7 +60,7 @@ class Manifest(BaseModel):
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._manifest = path / "manifest.json"
+        self._manifest = path / MANIFEST
 
     @property
     def exists(self) -> bool:

@@ -8,28 +8,25 @@ from collections import Counter
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from finbench.harness.backlog import Backlog
 from finbench.harness.budget import Budget
 from finbench.harness.calls import Caller
 from finbench.harness.context import Bench, Context
+from finbench.harness.ledger import Ledger
 from finbench.harness.models.chat import Model
 from finbench.harness.models.gate import gates_for
-from finbench.harness.sandbox import SandboxError
-from finbench.harness.trial import NOT_ITS_FAULT, Ending, Halt, Outcome, Trial
+from finbench.harness.playable import Playable, play_out
+from finbench.harness.trial import NOT_ITS_FAULT, Ending, Outcome, Trial
+
+if TYPE_CHECKING:
+    from finbench.harness.cluster.cluster import Cluster
 
 GRACE_SECONDS = 20
 """How long an interrupted run waits for the replies that it is already paying for."""
 
 Planner = Callable[[], Iterable[Trial]]
-
-
-class Playable(Protocol):
-    @property
-    def wall_clock_seconds(self) -> float | None: ...
-
-    async def play(self, trial: Trial, context: Context) -> Ending: ...
 
 
 @dataclass
@@ -66,12 +63,16 @@ class Runner:
         budget: Budget,
         concurrency: int = 8,
         watch: Callable[[Progress], None] = lambda _: None,
+        cluster: "Cluster | None" = None,
     ) -> None:
+        assert isinstance(bench.ledger, Ledger)
         self._bench = bench
+        self._ledger = bench.ledger
+        self._cluster = cluster
         self._tracks = tracks
         named = {model.card.name: model for model in models}
         gates = gates_for(model.card for model in named.values())
-        self._callers = {name: Caller(model, bench.ledger, budget, gates[name]) for name, model in named.items()}
+        self._callers = {name: Caller(model, self._ledger, budget, gates[name]) for name, model in named.items()}
         self._concurrency = concurrency
         self._watch = watch
         self._progress = Progress(budget)
@@ -97,7 +98,7 @@ class Runner:
         return self._progress
 
     async def _play_plans(self, plans: Sequence[Planner]) -> None:
-        backlog = Backlog(self._bench.ledger)
+        backlog = Backlog(self._ledger)
         # All are checked and listed before any is played: a refusal must come before the first dollar.
         rounds = [backlog.missing(plan()) for plan in plans]
         for trials in rounds:
@@ -114,7 +115,7 @@ class Runner:
     def _enlist(self, trials: list[Trial], backlog: Backlog) -> None:
         self._progress.finished_before = backlog.finished_before
         if trials:
-            self._bench.ledger.register(trials)
+            self._ledger.register(trials)
             self._progress.planned += len(trials)
             self._watch(self._progress)
 
@@ -122,7 +123,7 @@ class Runner:
         for trial in queue:
             context = Context(trial, self._callers[trial.model], self._bench)
             ending = await self._play(trial, context)
-            self._bench.ledger.finish(trial, ending)
+            self._ledger.finish(trial, ending)
             self._progress.outcomes[ending.outcome] += 1
             if ending.outcome in NOT_ITS_FAULT:
                 self._progress.troubles[trial.model, ending.outcome] = ending.detail
@@ -133,18 +134,9 @@ class Runner:
 
     async def _play(self, trial: Trial, context: Context) -> Ending:
         track = self._tracks[trial.track]
-        clock = asyncio.timeout(track.wall_clock_seconds)
-        try:
-            async with clock:
-                return await track.play(trial, context)
-        except Halt as halt:
-            return halt.ending
-        except SandboxError as error:
-            return Ending(Outcome.SANDBOX_ERROR, detail=str(error))
-        except TimeoutError:
-            if not clock.expired():
-                raise
-            return Ending(Outcome.CENSORED, detail=f"stopped after {track.wall_clock_seconds:g} s of wall-clock time")
+        if self._cluster and self._cluster.takes(trial):
+            return await self._cluster.play(track, trial, self._callers[trial.model], self._ledger)
+        return await play_out(track, trial, context)
 
     def _calls_in_flight(self) -> list[asyncio.Task]:
         return [call for caller in self._callers.values() for call in caller.in_flight]

@@ -2,15 +2,6 @@
 
 from dataclasses import astuple, dataclass
 
-from finbench.harness.ledger import Ledger
-
-_USED = """
-SELECT count(*) FILTER (WHERE kind = 'attempt'), total(input_tokens), total(output_tokens),
-       total(usd) FILTER (WHERE kind IN ('reply', 'fault')),
-       total(json_extract(body, '$.result.cpu_seconds')) FILTER (WHERE kind = 'command')
-FROM journal WHERE trial = (SELECT number FROM trials WHERE id = ?) AND position <= ?
-"""
-
 
 @dataclass(frozen=True)
 class Used:
@@ -25,8 +16,3 @@ class Used:
 
     def __add__(self, other: "Used") -> "Used":
         return Used(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
-
-
-def used_until(ledger: Ledger, trial_id: str, position: float) -> Used:
-    calls, input_tokens, output_tokens, usd, cpu = ledger.connection.execute(_USED, (trial_id, position)).fetchone()
-    return Used(calls, int(input_tokens), int(output_tokens), usd, cpu)

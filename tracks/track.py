@@ -83,6 +83,14 @@ class Track(ABC):
     def explain(self, trial: pd.Series) -> Mapping[str, object]:
         """What one trial's answer is measured against."""
 
+    def reads(self, trial: Trial) -> Sequence[Path]:
+        """The frozen files and folders that playing this trial needs. A cluster's worker gets each once."""
+        return [self.folder]
+
+    def writes(self, trial: Trial) -> Sequence[Path]:
+        """What playing this trial leaves in the track's folder. A cluster's worker sends it back."""
+        return []
+
     def comparable_key(self) -> str:
         """Runs with the same key asked the same questions, and are scored together."""
         return str(self.folder.resolve())

@@ -53,6 +53,7 @@ def run(
     memory_gb: Annotated[
         float | None, Option(min=0.001, metavar="GB", help="For all sandbox commands at once. [default: 80% of it]")
     ] = None,
+    cluster: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler, to play on its workers.")] = None,
     max_cost: Annotated[float | None, Option(min=0, metavar="USD", help="A cap on all that the run spends.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Count calls, tokens and dollars; spend nothing.")] = False,
     base_url: Annotated[str | None, Option(metavar="URL", help="An OpenAI-compatible endpoint.")] = None,
@@ -93,6 +94,7 @@ def run(
         seeds=seeds,
         limit=limit,
         max_cost_usd=max_cost,
+        cluster=cluster,
         memory_mb=memory_gb and memory_gb * 1024,
     )
     if out is None and not dry_run:

@@ -2,8 +2,10 @@
 
 import platform
 from collections.abc import Callable
+from contextlib import AsyncExitStack
 from functools import partial
 from importlib.metadata import version
+from typing import TYPE_CHECKING
 
 from finbench import __version__
 from finbench.harness.budget import Budget
@@ -14,11 +16,15 @@ from finbench.harness.models.chat import FunctionModel, Model
 from finbench.harness.results import spent_so_far
 from finbench.harness.run_folder import Manifest, RunFolder
 from finbench.harness.runner import Progress, Runner
-from finbench.harness.sandbox import Backend, choose_backend, library_versions
+from finbench.harness.sandbox import choose_backend, library_versions
 from finbench.harness.slots import Slots
+from finbench.runs.cluster import join_cluster
 from finbench.runs.preparation import Plan, make_plan, read_inputs
 from finbench.runs.request import RunRequest
 from finbench.tracks.players.roster import PLAYERS
+
+if TYPE_CHECKING:
+    from finbench.harness.cluster.cluster import Cluster
 
 
 async def play(
@@ -28,28 +34,35 @@ async def play(
     tell: Callable[[str], None] = lambda _: None,
     watch: Callable[[Progress], None] = lambda _: None,
 ) -> Progress:
-    with run.locked():
+    async with AsyncExitStack() as stack:
+        stack.enter_context(run.locked())
         plan = make_plan(request, run)
-        models = [_connect(card) for card in plan.cards.values()]
-        backend = await choose_backend() if any(track.needs_sandbox for track in plan.tracks.values()) else None
+        cluster = backend = None
+        if request.cluster:
+            cluster = await stack.enter_async_context(join_cluster(request.cluster, plan, request.memory_mb, tell))
+        models = [_connect(card, cluster) for card in plan.cards.values()]
+        if not cluster and any(track.needs_sandbox for track in plan.tracks.values()):
+            backend = await choose_backend()
         for note in read_inputs(request, plan):
             tell(note)
-        _freeze(plan, backend)
-        with run.ledger(write=True) as ledger:
-            bench = Bench(ledger, run.path.resolve(), backend, Slots(request.memory_mb))
-            runner = Runner(bench, plan.tracks, models, _budget(plan, ledger), concurrency, watch)
-            return await runner.run(*(partial(plan.trials, ledger, model) for model in plan.cards))
+        _freeze(plan, backend.name if backend else cluster.sandboxes if cluster else None)
+        ledger = stack.enter_context(run.ledger(write=True))
+        bench = Bench(ledger, run.path.resolve(), backend, Slots(request.memory_mb))
+        runner = Runner(bench, plan.tracks, models, _budget(plan, ledger), concurrency, watch, cluster)
+        return await runner.run(*(partial(plan.trials, ledger, model) for model in plan.cards))
 
 
-def _connect(card: ModelCard) -> Model:
+def _connect(card: ModelCard, cluster: "Cluster | None") -> Model:
     if card.name in PLAYERS:
         return FunctionModel(card, PLAYERS[card.name].reply)
+    if cluster:
+        return cluster.model(card)
     from finbench.harness.models.gateway import Gateway  # The SDK takes most of a second to import.
 
     return Gateway(card)
 
 
-def _freeze(plan: Plan, backend: Backend | None) -> None:
+def _freeze(plan: Plan, sandbox: str | None) -> None:
     before = plan.manifest
     if not plan.run.exists:
         # Marks the folder as a run's, so that the same command can pick it up after a crash in what follows.
@@ -62,7 +75,7 @@ def _freeze(plan: Plan, backend: Backend | None) -> None:
     plan.run.save(
         Manifest(
             versions=before.versions | versions | library_versions(),
-            sandbox=backend.name if backend else before.sandbox,
+            sandbox=sandbox or before.sandbox,
             max_cost_usd=plan.max_cost_usd,
             models=before.models | plan.cards,
             tracks=before.tracks | {name: track.record() for name, track in plan.tracks.items()},

@@ -30,6 +30,8 @@ class RunRequest:
     seeds: int | None = None
     limit: int | None = None
     max_cost_usd: float | None = None
+    cluster: str | None = None
+    """The address of a Dask scheduler."""
     memory_mb: float | None = None
     """For all the commands that run at once on one machine. By default, most of its memory."""
     fresh: Mapping[str, frozenset[str]] | None = None

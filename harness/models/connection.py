@@ -7,6 +7,7 @@ import ssl
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 from functools import cache
+from typing import Protocol
 
 import httpx2
 import openai
@@ -27,6 +28,14 @@ class Received:
     status: int
     headers: Mapping[str, str]
     text: str
+
+
+class Line(Protocol):
+    """A Connection, here or on a cluster's worker."""
+
+    async def post(self, path: str, content: bytes) -> Received: ...
+
+    async def close(self) -> None: ...
 
 
 class Connection:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from finbench.harness.models import chat_api, responses_api, streams
 from finbench.harness.models.card import ModelCard
 from finbench.harness.models.chat import Fault, Model, Remedy, Reply, Request, Sending
-from finbench.harness.models.connection import Connection, Received
+from finbench.harness.models.connection import Connection, Line, Received
 from finbench.harness.models.dialects import dialect_of, learn, uses_responses
 from finbench.harness.models.faults import error_in, explain
 from finbench.harness.models.replies import read_reply
@@ -17,9 +17,9 @@ _REFUSALS = (400, 404, 405, 422, 501)
 
 
 class Gateway(Model):
-    def __init__(self, card: ModelCard) -> None:
+    def __init__(self, card: ModelCard, line: Line | None = None) -> None:
         super().__init__(card)
-        self._connection = Connection(card)
+        self._connection = line or Connection(card)
         self._dialect = dialect_of(card)
         self._meter = PromptMeter(card)
 

@@ -44,6 +44,7 @@ class Toy:
             if trial.parent is None:
                 await shell(f"echo {await role('scout')} >> note")
                 context.log_experiment({"hypothesis": "notes help"})
+                await role("early")
                 await context.checkpoint({"reviewer": "reviewer"})
                 await shell(f"echo {await role('late')} >> note")
             else:
@@ -75,7 +76,7 @@ NOTES = {"trunk": ["SCOUT", "LATE"], "left": ["SCOUT", "REVIEWER-LEFT"], "right"
 def test_branches_start_from_the_checkpoint_and_nothing_is_done_twice(tmp_path, working_sandbox):
     toy = Toy(tmp_path, working_sandbox)
     assert toy.run() == toy.run() == NOTES
-    assert len(toy.asked) == 4
+    assert len(toy.asked) == 5
     assert not any((tmp_path / "scratch").iterdir())
 
 
@@ -89,6 +90,15 @@ def test_a_trial_resumes_from_its_last_step(tmp_path, working_sandbox, scratch_i
         shutil.rmtree(tmp_path / "scratch")
     assert toy.run() == NOTES
     assert toy.asked.count("scout") == toy.kinds.count("checkpoint") == toy.kinds.count("experiment") == 1
+
+
+def test_a_checkpoint_holds_the_files_of_commands_whose_scratch_folder_was_lost(tmp_path, working_sandbox):
+    toy = Toy(tmp_path, working_sandbox)
+    toy.broken = {"early"}
+    assert toy.run() == {"trunk": "provider_error"}
+    toy.broken = set()
+    shutil.rmtree(tmp_path / "scratch")
+    assert toy.run() == NOTES
 
 
 def test_a_missing_sandbox_is_not_the_models_fault(tmp_path):

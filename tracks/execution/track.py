@@ -98,6 +98,9 @@ class ExecutionTrack(Track):
         data = self.instance_folder(trial.item) / "data"
         return await agent.solve(context, self._sheet(trial.item), names, data, self.options.limits, self.options.steps)
 
+    def reads(self, trial: Trial) -> list[Path]:
+        return [self.instance_folder(trial.item) / name for name in ("task.md", "data")]
+
     def estimate(self, trial: Trial, card: ModelCard) -> Estimate:
         def input_tokens(steps: int, growth: int) -> int:
             return sum(min(_SHEET_TOKENS + step * growth, card.context_tokens or 10**9) for step in range(steps))
