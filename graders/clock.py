@@ -1,5 +1,6 @@
 """The market clock: which session a publication can first be traded in, and which closes came before it."""
 
+from functools import lru_cache
 from typing import Literal
 
 import exchange_calendars
@@ -26,8 +27,7 @@ class MarketClock:
 
     def __init__(self, calendar: str, first: pd.Timestamp, last: pd.Timestamp) -> None:
         try:
-            # Whole years let the library reuse a calendar. Unless given a start, it reaches back only 20 years.
-            exchange = exchange_calendars.get_calendar(calendar, f"{first.year}-01-01", f"{last.year}-12-31")
+            exchange = _exchange(calendar, first.year, last.year)
         except ValueError as error:
             span = f"{first:%Y-%m-%d} to {last:%Y-%m-%d}"
             raise InputError(f"the {calendar} calendar does not cover {span}: {error}") from None
@@ -52,6 +52,12 @@ class MarketClock:
         ends = publication_dates(events) + pd.Timedelta(hours=23, minutes=59, seconds=59)
         ends = ends.dt.tz_localize(self._zone, ambiguous=np.zeros(len(ends), bool), nonexistent="shift_forward")
         return np.where(events["date_only"], _instants(ends), _instants(events["published_at"]))
+
+
+@lru_cache(maxsize=16)
+def _exchange(calendar: str, first_year: int, last_year: int) -> exchange_calendars.ExchangeCalendar:
+    """Slow to build, and the library keeps only the latest. Unless given a start, it reaches back only 20 years."""
+    return exchange_calendars.get_calendar(calendar, f"{first_year}-01-01", f"{last_year}-12-31")
 
 
 def _instants(times: pd.Series) -> np.ndarray:

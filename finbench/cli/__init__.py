@@ -21,6 +21,7 @@ _GROUPS = {
     "Run": ("run",),
     "Results": ("score", "analyse", "pnl", "route", "show", "export", "regenerate"),
     "Data": ("fetch", "extract"),
+    "Pre-register": ("lock", "verify", "settle", "leaderboard", "daily"),
     "Tools": ("grade", "audit", "task", "check", "decay", "factor", "cutoff", "calibrate"),
 }
 

@@ -32,7 +32,7 @@ def print_scores(boards: Sequence[Scoreboard]) -> None:
             paragraph(f"{flag}: {meaning}.", "dim")
 
 
-def _print_text(rows: Sequence[TextRow]) -> None:
+def print_text_rows(rows: Sequence[TextRow]) -> None:
     lines = []
     for row in rows:
         lines.append([row.model, *_ics(row), "yes" if row.skill else "no"])
@@ -108,7 +108,7 @@ def failures(outcomes: Mapping[str, int]) -> list[str]:
 
 
 _PRINTERS: dict[str, Callable[[Sequence[Any]], None]] = {
-    "text": _print_text,
+    "text": print_text_rows,
     "execution": _print_execution,
     "cutoff": _print_probe,
     "r1": print_alpha,

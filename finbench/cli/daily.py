@@ -1,0 +1,91 @@
+"""finbench daily"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from finbench.cli.flags import AsJson, Options, Tickers, listed, pairs
+from finbench.cli.lock import lock_and_stamp, ready_to_lock
+from finbench.cli.lock_flags import (
+    Authority,
+    BaseUrl,
+    Book,
+    Concurrency,
+    EnterAfterLock,
+    MaxCost,
+    MaxOutputTokens,
+    Models,
+    Push,
+    Recent,
+    TokenPrice,
+    Trust,
+)
+from finbench.cli.verify import register_of
+from finbench.core.errors import FinbenchError, InputError
+
+
+def daily(
+    track: Annotated[str, typer.Argument(metavar="[TRACK]", help="One that can be fetched: b3, b4, b5, b7.")] = "b4",
+    model: Models = None,
+    tickers: Tickers = None,
+    since: Recent = None,
+    enter_after_lock: EnterAfterLock = False,
+    timestamp: Authority = None,
+    trust: Trust = None,
+    push: Push = False,
+    options: Options = None,
+    book: Book = "weekly",
+    concurrency: Concurrency = 8,
+    max_cost: MaxCost = None,
+    base_url: BaseUrl = None,
+    token_price: TokenPrice = None,
+    max_output_tokens: MaxOutputTokens = None,
+    as_json: AsJson = False,
+) -> None:
+    """Fetch new filings, lock them, and settle. Safe to run twice."""
+    from finbench.cli.run import model_flags, token_prices
+    from finbench.core.validation import validated
+    from finbench.data_fetch.jobs.wanted import Wanted
+    from finbench.preregistration.git import Repository
+    from finbench.preregistration.locking import LockRequest
+    from finbench.preregistration.receipt import Receipt
+    from finbench.preregistration.recording import commit_results
+    from finbench.preregistration.settling import PriceSource, settle
+    from finbench.preregistration.timestamps import read_roots
+    from finbench.runs.request import RunRequest
+    from finbench.settings import load_settings
+    from finbench.terminal.output import print_json, tell
+    from finbench.terminal.settlements import print_round
+    from finbench.tracks.text.pnl.figures import Terms
+
+    flags = model_flags(base_url=base_url, price=token_prices(token_price), max_output_tokens=max_output_tokens)
+    asked = RunRequest(
+        [track.lower()], listed(model), flags, load_settings(), options=pairs("--set", options), max_cost_usd=max_cost
+    )
+    terms = validated(Terms, {"book": book}, "flags")
+    request = LockRequest(asked, Wanted(tickers or (), since=since), terms, enter_after_lock, timestamp)
+    read_roots(trust or ())  # a slip is reported before a model is paid
+    repository, settlement, troubles = Repository(Path()), None, []
+    with ready_to_lock(repository, request, push) as supplier:
+        # A service that is down stops one half of the round, and not the other.
+        try:
+            receipt = lock_and_stamp(repository, request, supplier, concurrency, push)
+        except InputError:
+            raise
+        except FinbenchError as error:
+            receipt = Receipt(trouble=str(error))
+        try:
+            settlement = settle(register_of(repository, trust or ()), (), PriceSource((), {}, supplier, tell))
+            commit_results(repository, [lock.results for lock in settlement.locks if lock.results], push)
+        except FinbenchError as error:
+            troubles.append(str(error))
+    troubles += [receipt.trouble] if receipt.trouble else []
+    troubles += ["some downloads failed"] * supplier.is_unfinished
+    troubles += ["some locks fail verification"] * bool(settlement and not settlement.verification.ok)
+    if as_json:
+        print_json({"lock": receipt, "settle": settlement, "troubles": troubles})
+    else:
+        print_round(receipt, settlement)
+    if troubles:
+        raise FinbenchError("; ".join(troubles))

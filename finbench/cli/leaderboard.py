@@ -1,0 +1,30 @@
+"""finbench leaderboard"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from finbench.cli.flags import AsJson
+from finbench.cli.lock_flags import RequireTimestamp, Trust
+from finbench.cli.verify import register_of, require_locks
+
+
+def leaderboard(
+    folder: Annotated[Path, typer.Argument(metavar="[REPOSITORY]", exists=True, file_okay=False)] = Path(),
+    trust: Trust = None,
+    require_timestamp: RequireTimestamp = False,
+    as_json: AsJson = False,
+) -> None:
+    """Rank models on all settled locks, with no prices or network."""
+    from finbench.preregistration.git import Repository
+    from finbench.preregistration.leaderboard import leaderboard_of, measure_all
+    from finbench.terminal.output import print_json
+    from finbench.terminal.settlements import print_leaderboard
+
+    register = register_of(Repository(folder), trust or (), require_timestamp)
+    require_locks(register, ())
+    standing = leaderboard_of(register, *measure_all(register, None))
+    (print_json if as_json else print_leaderboard)(standing)
+    if standing.failures:
+        raise typer.Exit(1)

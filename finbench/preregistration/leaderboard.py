@@ -1,0 +1,135 @@
+"""The running leaderboard: every lock that counts, scored together under its rule."""
+
+import datetime as dt
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from finbench.core.errors import InputError
+from finbench.core.text import counted
+from finbench.data_fetch.readers.price_history import no_prices
+from finbench.preregistration.checks import Scrutiny
+from finbench.preregistration.commits import SETTLED
+from finbench.preregistration.git import Repository, now
+from finbench.preregistration.lock_file import Rule
+from finbench.preregistration.outcomes import Maturity, closed_prices, maturity, measure
+from finbench.preregistration.pool import Pool, key_of, pools
+from finbench.preregistration.results_file import SettledOutcome, read_results
+from finbench.preregistration.timestamps import read_roots
+from finbench.preregistration.verdicts import Proof, Verdict, weakest
+from finbench.preregistration.verification import Register, read_register
+from finbench.tracks.text.frozen import Frozen
+from finbench.tracks.text.pnl.backtests import PnlRow
+from finbench.tracks.text.pnl.desk import PENDING
+from finbench.tracks.text.scores import TextRow
+from finbench.tracks.text.split_warnings import split_warnings
+
+
+@dataclass(frozen=True)
+class Board(Maturity):
+    """The figures of one lock, or of all that share a track and a rule."""
+
+    track: str
+    title: str
+    rule: Rule
+    locks: Sequence[str]
+    proof: Proof
+    """The weakest among them."""
+    moved: int
+    """Events that entered after the lock, and not after the text."""
+    first_entry_date: dt.date
+    text: Sequence[TextRow]
+    pnl: Sequence[PnlRow]
+    """Empty without prices."""
+    pnl_is_interim: bool
+    """A weekly book trades at the week's end, so it closes later than the events' own windows."""
+
+
+@dataclass(frozen=True)
+class Leaderboard:
+    boards: Sequence[Board]
+    failures: Sequence[Verdict]
+    """Locks that fail verification, which must be shown with the boards. `counts` says which are on them."""
+    notes: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Measured:
+    pool: Pool
+    frozen: Frozen
+
+
+def forward_leaderboard(
+    repository: Path, trust: Sequence[Path] = (), prices: pd.DataFrame | None = None
+) -> Leaderboard:
+    """Verifies every lock and scores those that count. It writes nothing and needs no network.
+
+    `repository` is any folder inside one. `trust` names the certificates of timestamp authorities. Without `prices`,
+    a table from `read_prices`, the outcomes are those that `settle` left beside the locks.
+    """
+    register = read_register(Repository(repository), Scrutiny(read_roots(trust)))
+    return leaderboard_of(register, *measure_all(register, prices))
+
+
+def leaderboard_of(register: Register, measured: Sequence[Measured], notes: Sequence[str]) -> Leaderboard:
+    verification = register.verification()
+    failures = [verdict for verdict in verification.locks if not verdict.ok]
+    boards = [board_of(one.pool, one.frozen, register) for one in measured]
+    return Leaderboard(boards, failures, [*verification.notes, *notes])
+
+
+def measure_all(register: Register, prices: pd.DataFrame | None) -> tuple[list[Measured], list[str]]:
+    """Each pool with its outcomes, and what the reader should be told of them."""
+    notes: list[str] = []
+    settled = dict(_settled(register, notes))
+    measured, at = [], now()
+    for pool in pools([entry.lock for entry in register.counted]):
+        known = no_prices() if prices is None else closed_prices(prices, pool.rule.calendar, at)
+        if prices is not None and len(known) < len(prices):
+            notes.append("prices of sessions that have not closed yet are left out")
+        own = {key: outcome for lock in pool.locks for key, outcome in settled.get(lock.name, {}).items()}
+        frozen = measure(pool, known, own, at)
+        if revised := int(frozen.outcomes["was_revised"].sum()):
+            notes.append(f"these prices contradict {counted(revised, 'outcome')} settled before, and are used instead")
+        notes += split_warnings(frozen.outcomes, known)
+        measured.append(Measured(pool, frozen))
+    return measured, list(dict.fromkeys(notes))
+
+
+def board_of(pool: Pool, frozen: Frozen, register: Register) -> Board:
+    events = {key_of(event): event for lock in pool.locks for event in lock.events}
+    outcomes = frozen.outcomes[frozen.outcomes["id"].isin(events)]
+    reached = maturity(outcomes)
+    has_prices = bool((outcomes["outcome_bps"].notna() & ~outcomes["was_carried"]).any())
+    own = Frozen(frozen.events[frozen.events.index.isin(events)], outcomes, frozen.prices)
+    text, pnl = ([], []) if reached.state == "pending" else pool.scores(own, has_prices)
+    names = [lock.name for lock in pool.locks]
+    # What is scored of an edited or deleted lock is its first version, on the word of git.
+    proofs = [Proof.GIT if not v.ok else v.proof for v in register.verdicts.values() if v.name in names]
+    return Board(
+        **vars(reached),
+        track=pool.definition.name,
+        title=pool.definition.title,
+        rule=pool.rule,
+        locks=names,
+        proof=weakest(proofs),
+        moved=sum(event.enters_after is not None for event in events.values()),
+        first_entry_date=outcomes["entry_date"].min().date(),
+        text=text,
+        pnl=pnl,
+        pnl_is_interim=reached.state != "final" or any(PENDING in row.left_out for row in pnl),
+    )
+
+
+def _settled(register: Register, notes: list[str]) -> Iterator[tuple[str, dict[tuple[str, str], SettledOutcome]]]:
+    for entry in register.counted:
+        try:
+            results = read_results(register.history.repository.root / entry.beside(SETTLED), entry.sha256)
+        except InputError as error:
+            notes.append(f"passed over {error}")
+            continue
+        keys = {event.id: key_of(event) for event in entry.lock.events}
+        rows = [row for row in results.outcomes if row.outcome_bps is not None] if results else []
+        yield entry.lock.name, {(keys[row.id], row.asset): row for row in rows if row.id in keys}

@@ -1,0 +1,42 @@
+"""When a locked event's window opens and closes, by the market clock that scores it."""
+
+import datetime as dt
+from collections.abc import Sequence
+
+import pandas as pd
+
+from finbench.core.errors import InputError
+from finbench.graders.clock import NEW_YORK, MarketClock, is_calendar
+from finbench.preregistration.lock_file import LockedEvent, Rule
+
+
+def tradable_from(events: Sequence[LockedEvent]) -> pd.DataFrame:
+    """`published_at, date_only` by id, as the graders are to see them: a moved event is public when it is locked."""
+    times = [max(event.published_at, event.enters_after or event.published_at) for event in events]
+    whole_days = [event.date_only and not event.enters_after for event in events]
+    return pd.DataFrame(
+        {"published_at": pd.to_datetime(times, utc=True).as_unit("us"), "date_only": whole_days},
+        index=pd.Index([event.id for event in events], name="id"),
+    )
+
+
+def windows(events: pd.DataFrame, rule: Rule) -> pd.DataFrame:
+    """`entry_date, entry_at, exit_date, exit_at` for events with `published_at, date_only`."""
+    if not is_calendar(rule.calendar):
+        raise InputError(f"no exchange calendar is called {rule.calendar}")
+    times = events["published_at"]
+    clock = MarketClock(
+        rule.calendar, times.min() - pd.Timedelta(days=7), times.max() + pd.Timedelta(days=2 * rule.horizon + 30)
+    )
+    entry = clock.entry(events, rule.entry)
+    columns = {
+        "entry_date": clock.sessions[entry].date,
+        "entry_at": clock.bells(entry, rule.entry),
+        "exit_date": clock.sessions[entry + rule.horizon].date,
+        "exit_at": clock.bells(entry + rule.horizon),
+    }
+    return pd.DataFrame(columns, index=events.index)
+
+
+def when(time: dt.datetime) -> str:
+    return f"{pd.Timestamp(time).tz_convert(NEW_YORK):%Y-%m-%d %H:%M %Z}"

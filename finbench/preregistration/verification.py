@@ -1,0 +1,101 @@
+"""Verifying a repository's locks, from its history alone."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from finbench.core.errors import InputError
+from finbench.core.text import counted
+from finbench.data_fetch.readers.reading import some
+from finbench.preregistration.checks import Scrutiny, check
+from finbench.preregistration.commits import SETTLED, STAMP, Reach
+from finbench.preregistration.git import Repository
+from finbench.preregistration.history import Entry, History, read_file, read_history
+from finbench.preregistration.lock_file import FOLDER, read_lock, sha256
+from finbench.preregistration.repeats import Locked
+from finbench.preregistration.verdicts import Fault, Finding, Proof, Verdict, Verification, failed, weakest
+
+
+@dataclass(frozen=True)
+class Register:
+    """Every lock of a repository with its verdict."""
+
+    history: History
+    verdicts: dict[Entry, Verdict]
+    lost: Sequence[Verdict]
+    """Locks that are known to have existed, and cannot be read."""
+
+    @property
+    def counted(self) -> list[Entry]:
+        return [entry for entry, verdict in self.verdicts.items() if verdict.counts]
+
+    def named(self, paths: Sequence[Path]) -> list[Verdict]:
+        """A folder names none, which means all. What stands beside a lock is passed over, so that `*` works."""
+        if any(path.is_dir() for path in paths):
+            return []
+        files = [path for path in paths if not path.name.endswith((SETTLED, STAMP, ".md"))]
+        if paths and not files:
+            raise InputError(f"{paths[0]}: not a lock; leave it out to take every lock")
+        return list(map(self._of_file, files))
+
+    def verification(self, named: Sequence[Path] = ()) -> Verification:
+        every = [*self.verdicts.values(), *self.lost]
+        asked = self.named(named) or [*every, *map(self._of_file, self.history.uncommitted())]
+        rest = [verdict for verdict in every if verdict.name not in {one.name for one in asked}]
+        deleted = [v for v in [*asked, *rest] if any(finding.fault is Fault.DELETED for finding in v.findings)]
+        shown = [*asked, *(verdict for verdict in rest if verdict in deleted)]
+        notes = []
+        if failing := [verdict.name for verdict in rest if not verdict.ok and verdict not in deleted]:
+            notes.append(f"other locks here fail: {some(failing)}; `finbench verify` shows why")
+        if aside := [entry.lock.name for entry in self.history.entries if entry.commit.reach is Reach.BRANCH]:
+            notes.append(f"not checked or scored: {counted(len(aside), 'lock')} on other branches ({some(aside)})")
+        proof = weakest([verdict.proof for verdict in asked])
+        return Verification(all(v.ok for v in shown), proof, shown, [verdict.name for verdict in deleted], notes)
+
+    def _of_file(self, file: Path) -> Verdict:
+        entry, content = self.history.find(file), read_file(file)
+        if entry in self.verdicts:
+            assert entry
+            verdict = self.verdicts[entry]
+            # The file in the reader's hand may be a doctored copy of a sound lock.
+            if verdict.ok and content is not None and sha256(content) != entry.sha256:
+                copy = Finding(Fault.EDITED, f"{file} differs from the lock committed as {entry.path}")
+                return replace(verdict, ok=False, proof=Proof.NONE, findings=[copy])
+            return verdict
+        if lost := next((verdict for verdict in self.lost if verdict.name == file.name.removesuffix(".json")), None):
+            return lost
+        if entry:
+            return failed(entry.lock.name, str(file), Fault.UNCOMMITTED, "only another branch has it; switch to that")
+        if content is None:
+            raise InputError(f"{file}: there is no such file, and the history has no such lock")
+        if (lock := read_lock(content, str(file))) is None:
+            raise InputError(f"{file}: not a lock file")
+        return failed(lock.name, str(file), Fault.UNCOMMITTED, f"no commit holds it under {FOLDER}/")
+
+
+def read_register(repository: Repository, scrutiny: Scrutiny | None = None) -> Register:
+    history = read_history(repository)
+    locked = Locked(history.entries)
+    verdicts = {entry: check(entry, history, locked, scrutiny or Scrutiny()) for entry in history.own}
+    return Register(history, verdicts, list(_lost(history)))
+
+
+def repository_of(named: Sequence[Path]) -> Repository:
+    """The one that holds the files, or else the working folder."""
+    places = dict.fromkeys(file if file.is_dir() else file.parent for file in named) or [Path()]
+    first, *others = map(Repository, places)
+    if any(other.root != first.root for other in others):
+        raise InputError("these locks are in different repositories; give those of one at a time")
+    return first
+
+
+def _lost(history: History) -> Iterator[Verdict]:
+    for path, cause in history.unreadable.items():
+        yield failed(Path(path).stem, path, Fault.CANNOT_TELL, f"it cannot be read: {cause}")
+    known = {entry.lock.name for entry in history.own} | {Path(path).stem for path in history.unreadable}
+    followers = {name: entry.lock.name for entry in history.own for name in entry.lock.follows if name not in known}
+    for name, follower in followers.items():
+        fault = Fault.CANNOT_TELL if history.repository.is_shallow else Fault.DELETED
+        yield failed(name, None, fault, f"{follower} follows it, but it is not in this clone's history")
+    if history.repository.is_shallow and not history.entries:
+        yield failed(FOLDER, None, Fault.CANNOT_TELL, "this clone is shallow; run `git fetch --unshallow`")

@@ -1,0 +1,104 @@
+"""What `lock` did, and what `verify` found."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from finbench.core.text import counted, one_line
+from finbench.data_fetch.readers.reading import some
+from finbench.preregistration.receipt import Receipt
+from finbench.preregistration.sessions import when
+from finbench.preregistration.verdicts import PROOFS, Proof, Verdict, Verification
+from finbench.terminal.output import paragraph, say
+from finbench.terminal.scores import failures
+
+_REASONS_SHOWN = 8
+_LIMIT = (
+    "No check can show that the author made no other locks and threw them away, or that the named model gave these"
+    " answers. A lock that was public before its entry rules out the first."
+)
+
+
+def print_receipt(receipt: Receipt) -> None:
+    if receipt.path and receipt.first_entry_at:
+        paragraph(f"Locked {counted(receipt.events, 'event')} for {', '.join(receipt.models)}", "bold")
+        say(f"  {receipt.path}, in commit {(receipt.commit or '')[:8]}")
+        paragraph(
+            f"First entry {when(receipt.first_entry_at)}; settle after the close of {receipt.last_exit_date}.", indent=2
+        )
+        if receipt.moved:
+            paragraph(f"{counted(receipt.moved, 'event')} moved to the first entry after the lock.", indent=2)
+        if receipt.dated_ahead:
+            paragraph(
+                f"{counted(receipt.dated_ahead, 'text')} dated in the future: is the time zone right?", "yellow", 2
+            )
+        if failed := failures(receipt.outcomes):
+            paragraph(f"Locked as failures: {'; '.join(failed)}.", "yellow", 2)
+        if not receipt.stamped:
+            paragraph(f"Proof: {PROOFS[Proof.GIT]}. --timestamp URL adds an independent one.", indent=2)
+        if not receipt.pushed:
+            paragraph("Not pushed. Publish it before the entry, with `git push`.", indent=2)
+    for name in receipt.stamped:
+        say(f"Timestamped {name}")
+    if receipt.pushed and (receipt.path or receipt.stamped):
+        say("Pushed.")
+    print_turned_away(receipt)
+
+
+def print_turned_away(receipt: Receipt) -> None:
+    by_reason: dict[str, dict[str, str]] = defaultdict(dict)
+    for refusal in reversed(receipt.refused):
+        by_reason[refusal.reason][refusal.id] = one_line(f"{refusal.ticker} {refusal.id}", 40)
+    reasons = list(by_reason.items())
+    for reason, events in reasons[:_REASONS_SHOWN]:
+        paragraph(f"Refused {counted(len(events), 'event')} ({some(list(events.values()))}): {reason}.", "yellow")
+    if rest := sum(len(events) for _, events in reasons[_REASONS_SHOWN:]):
+        paragraph(f"Refused {counted(rest, 'earlier event')}; --json lists them.", "yellow")
+    by_model: dict[str, list[str]] = defaultdict(list)
+    for repeat in receipt.already_locked:
+        by_model[repeat.model].append(repeat.lock)
+    for model, locks in by_model.items():
+        paragraph(f"{model}: {counted(len(locks), 'event')} already locked, in {some(sorted(set(locks)))}.", "dim")
+
+
+def why_nothing(receipt: Receipt) -> str:
+    late = sum(refusal.reason.startswith("late") for refusal in receipt.refused)
+    repeated = len({repeat.id for repeat in receipt.already_locked})
+    causes = {
+        f"too late for {counted(late, 'event')} (--enter-after-lock moves a passed entry to the next)": late,
+        f"{counted(repeated, 'event')} already locked, and a model gets no second lock on an event": repeated,
+        f"{counted(len(receipt.refused) - late, 'event')} could never be scored": len(receipt.refused) - late,
+    }
+    return "; ".join(cause for cause, count in causes.items() if count) or "there is no new event"
+
+
+def print_verification(verification: Verification) -> None:
+    for verdict in verification.locks:
+        print_verdict(verdict)
+    print_notes(verification.notes)
+    say()
+    failed = sum(not verdict.ok for verdict in verification.locks)
+    total = counted(len(verification.locks), "lock")
+    say(f"{failed:,} of {total} not verified." if failed else f"{total} verified, and none found deleted.", "bold")
+    for proof in (Proof.GIT, Proof.TIMESTAMP):
+        if count := sum(verdict.proof is proof for verdict in verification.locks):
+            paragraph(f"Proof for {count:,}: {proof}; {PROOFS[proof]}.")
+    if failed < len(verification.locks):
+        paragraph(_LIMIT, "dim")
+
+
+def print_verdict(verdict: Verdict) -> None:
+    if verdict.ok and verdict.first_entry_at and (locked_at := verdict.stamped_at or verdict.committed_at):
+        say(f"ok    {verdict.name}  {counted(verdict.events, 'event')}, proof: {verdict.proof}")
+        how = "stamped" if verdict.stamped_at else "committed"
+        paragraph(f"{how} {when(locked_at)}; first entry {when(verdict.first_entry_at)}", "dim", 6)
+    else:
+        say(f"FAIL  {verdict.name}", "red")
+    for finding in verdict.findings:
+        paragraph(f"{finding.fault}: {finding.message}", indent=6)
+    for note in verdict.notes:
+        paragraph(f"note: {note}", "yellow", 6)
+
+
+def print_notes(notes: Sequence[str]) -> None:
+    for note in notes:
+        paragraph(f"note: {note}", "yellow")

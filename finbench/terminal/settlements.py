@@ -1,0 +1,114 @@
+"""Settled locks, and the leaderboard over all of them."""
+
+from collections.abc import Sequence
+
+from finbench.core.text import counted
+from finbench.preregistration.leaderboard import Board, Leaderboard
+from finbench.preregistration.pool import terms_of
+from finbench.preregistration.receipt import Receipt
+from finbench.preregistration.settling import SettledLock, Settlement
+from finbench.preregistration.verdicts import PROOFS
+from finbench.runs.pnl import PnlBoard
+from finbench.terminal.locks import print_notes, print_receipt, print_verdict, print_verification, why_nothing
+from finbench.terminal.output import paragraph, say
+from finbench.terminal.pnl import print_pnl
+from finbench.terminal.scores import print_text_rows
+from finbench.tracks.text import scores
+
+FLAGS = scores.FLAGS | {
+    "unfinished trials": "some trials failed through no fault of the model, and were locked as failures",
+    "pending events": "some events have no outcome yet",
+    "recall without text": "the IC is detectably above zero with the text withheld, from the ticker and date alone",
+    "settings changed": "its settings or its address differ between locks",
+    "prompt changed": "the prompt, or the length at which texts are cut, differs between locks",
+}
+
+
+def print_round(receipt: Receipt, settlement: Settlement | None) -> None:
+    print_receipt(receipt)
+    if not (receipt.path or receipt.trouble):
+        say("Nothing new to lock." if not receipt.refused else f"Nothing was locked: {why_nothing(receipt)}.")
+    if settlement and (settlement.locks or not settlement.verification.ok):
+        say()
+        print_settlement(settlement)
+
+
+def print_settlement(settlement: Settlement) -> None:
+    if (leaderboard := settlement.leaderboard) is None:
+        print_verification(settlement.verification)
+        say("Nothing was settled.")
+        return
+    notes = {verdict.name: verdict.notes for verdict in settlement.verification.locks}
+    shown = [lock for lock in settlement.locks if lock.changed or lock.state != "final" or len(settlement.locks) == 1]
+    if quiet := len(settlement.locks) - len(shown):
+        say(f"{counted(quiet, 'lock')} final and as settled before.")
+    for lock in shown:
+        _print_lock(lock)
+        for note in notes.get(lock.locks[0], ()):
+            paragraph(f"note: {note}", "yellow", 2)
+    if settlement.prices:
+        paragraph(f"Prices: {settlement.prices}")
+    say()
+    # A lock's own table is worth showing when it was asked for, and is not simply the leaderboard.
+    if len(shown) == 1 == len(settlement.locks) and shown[0].text and sum(len(b.locks) for b in leaderboard.boards) > 1:
+        say(f"{shown[0].locks[0]} alone  [{shown[0].state}]", "bold")
+        print_text_rows(shown[0].text)
+        say()
+    print_leaderboard(leaderboard)
+
+
+def print_leaderboard(leaderboard: Leaderboard) -> None:
+    for board in leaderboard.boards:
+        _print_board(board)
+    rows = [row for board in leaderboard.boards for row in board.text]
+    if rows:
+        paragraph("± is a 95% interval. Skill needs IC, ΔIC and beta-neutral IC all above zero.", "dim")
+    for flag, meaning in FLAGS.items():
+        if any(flag in row.flags for row in rows):
+            paragraph(f"{flag}: {meaning}.", "dim")
+    print_notes(leaderboard.notes)
+    for verdict in leaderboard.failures:
+        print_verdict(verdict)
+        fate = "It stays on the leaderboard, as first committed." if verdict.counts else "It is not on the leaderboard."
+        paragraph(fate, indent=6)
+
+
+def _print_lock(lock: SettledLock) -> None:
+    say(f"{lock.locks[0]}  [{lock.state}]", "bold")
+    paragraph(_progress(lock), indent=2)
+    if lock.results:
+        say(f"  {lock.results}")
+
+
+def _print_board(board: Board) -> None:
+    say(f"Forward-only leaderboard: {board.track}  {board.title}  [{board.state}]", "bold")
+    held = f"held {counted(board.rule.horizon, 'session')} from the {board.rule.entry}, against {board.rule.benchmark}"
+    paragraph(f"{counted(len(board.locks), 'lock')} since {board.first_entry_date}, {held}. {_progress(board)}")
+    paragraph(f"Weakest proof: {board.proof}; {PROOFS[board.proof]}.")
+    if board.moved:
+        paragraph(f"{counted(board.moved, 'event')} entered after the lock, later than the text alone would.")
+    if board.carried:
+        outcomes = counted(board.carried, "outcome")
+        paragraph(f"{outcomes} taken from the author's results files; `finbench settle` checks them against prices.")
+    say()
+    if board.text:
+        print_text_rows(board.text)
+        say()
+    if board.pnl:
+        title = f"{board.title}, traded{' [interim]' * board.pnl_is_interim}"
+        print_pnl(_by_asset(board, title), terms_of(board.rule))
+        say()
+
+
+def _by_asset(board: Board, title: str) -> Sequence[PnlBoard]:
+    assets = dict.fromkeys(row.asset for row in board.pnl)
+    return [PnlBoard(title, False, [row for row in board.pnl if row.asset == asset], ()) for asset in assets]
+
+
+def _progress(board: Board) -> str:
+    parts = [f"{board.matured:,} of {counted(board.events, 'event')} matured"]
+    parts += [f"{count:,} closed with no outcome, as {reason}" for reason, count in board.unpriced.items()]
+    if board.pending:
+        first = f" (the first on {board.next_exit_date})" * (board.next_exit_date != board.come_back)
+        parts.append(f"{board.pending:,} pending: come back after the close of {board.come_back}{first}")
+    return "; ".join(parts) + "."

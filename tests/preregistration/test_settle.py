@@ -1,0 +1,141 @@
+import re
+import zlib
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from scipy.stats import spearmanr
+
+from finbench.core.undefined import as_json
+from finbench.preregistration.leaderboard import forward_leaderboard
+from tests.support.endpoint import forecast, prompt_of
+from tests.support.locks import CLOSES, MONDAY, edit, read, releases
+
+WEEKS = [MONDAY, "2024-03-11", "2024-03-18"]
+
+
+def outcome_bps(ticker, entry, exit_):
+    change = CLOSES.loc[exit_] / CLOSES.loc[entry] - 1
+    return 1e4 * (change[ticker] - change["SPY"])
+
+
+def board(author, *flags, status=0):
+    (only,) = author.finbench("settle", *flags, "--json", status=status).json["leaderboard"]["boards"]
+    return only
+
+
+def test_three_weeks_of_locks_score_as_one_ordinary_run_would(author, finbench, endpoint, paid):
+    endpoint.respond = lambda request: forecast(zlib.crc32(prompt_of(request).encode()) % 200 - 100)
+    first = author.lock(WEEKS[0], *paid)
+    said = " ".join(finbench("settle", first).stdout.split())
+    assert "[pending]" in said and "10 pending: come back after the close of 2024-03-11" in said
+    locks = [first, *(author.lock(day, *paid) for day in WEEKS[1:])]
+    before = [lock.read_bytes() for lock in locks]
+
+    interim = finbench("settle", *author.prices(), "--json").json
+    assert [lock["state"] for lock in interim["locks"]] == ["final", "pending", "pending"]
+    (running,) = interim["leaderboard"]["boards"]
+    assert (running["state"], running["text"][0]["n"], running["come_back"]) == ("interim", 10, "2024-03-25")
+
+    author.at("2024-04-10 12:00")
+    final = board(author, *author.prices())
+    (row,) = final["text"]
+    assert (final["state"], final["proof"], row["n"]) == ("final", "git", 30) and "may be memory" not in row["flags"]
+    assert [lock.read_bytes() for lock in locks] == before
+    pairs = [
+        (row["return_bps"], outcome_bps(event["ticker"], event["entry_date"], event["exit_date"]))
+        for lock in map(read, locks)
+        for event, row in zip(lock["events"], lock["predictions"][::2], strict=True)
+    ]
+    assert row["ic"] == pytest.approx(spearmanr(*zip(*pairs, strict=True)).statistic)
+
+    events = author.events(pd.concat(map(releases, WEEKS)).drop(columns="id"))
+    run = finbench("run", "b4", *events, *author.prices(), *paid, "--out", author.outside / "run", "--json").row()
+    for name in ("ic", "ic_ci", "delta_ic", "delta_ic_ci", "ic_neutral", "hit_rate", "cost_usd"):
+        assert row[name] == pytest.approx(run[name]), name
+    traded = finbench("pnl", author.outside / "run", "--json").json["pnl"][0]
+    for name in ("total_net", "sharpe", "top_bps", "cohorts"):
+        assert final["pnl"][0][name] == pytest.approx(traded[name]), name
+
+    (offline,) = forward_leaderboard(author.root).boards
+    assert as_json(offline.text) == final["text"] and (offline.carried, offline.pnl) == (30, [])
+    assert "taken from the author's results files" in finbench("leaderboard").stdout
+    assert max(map(len, finbench("settle", locks[0], *author.prices()).stdout.splitlines())) <= 80
+
+
+def test_a_window_is_open_until_its_close_whatever_the_prices_say(author, finbench):
+    lock = author.lock()
+    author.at("2024-03-11 15:00")
+    early = finbench("settle", *author.prices(CLOSES), "--json").json["leaderboard"]
+    assert early["boards"][0]["state"] == "pending" and "have not closed yet" in early["notes"][0]
+    assert list(lock.parent.iterdir()) == [lock]
+    author.at("2024-03-11 16:30")
+    assert board(author, *author.prices())["unpriced"] == {"the prices end before the exit": 10}
+    assert board(author, *author.prices(CLOSES))["state"] == "final"
+
+
+def test_a_moved_entry_is_scored_from_its_new_close(author, finbench):
+    lock = author.lock("2024-03-27", "--enter-after-lock", table=releases(MONDAY, ""))
+    author.at("2024-04-10 12:00")
+    assert board(author, *author.prices())["moved"] == 10
+    first = read(lock.with_suffix(".settled.json"))["outcomes"][0]
+    assert first["outcome_bps"] == pytest.approx(outcome_bps("T00", "2024-03-27", "2024-04-04"))
+
+
+def test_leaving_out_prices_or_doctoring_results_does_not_go_unsaid(author, finbench):
+    results = author.lock().with_suffix(".settled.json")
+    author.at("2024-03-20 12:00")
+    partial = author.prices(CLOSES[:"2024-03-19"].drop(columns="T03"))
+    assert re.search(r"\[interim\]\s+9 of 10 events matured; 1 closed with no", finbench("settle", *partial).stdout)
+    assert "SPY" in finbench.refuses("settle", *author.prices(CLOSES[:"2024-03-19"].drop(columns="SPY")))
+    whole, written = board(author, *author.prices()), results.read_bytes()
+
+    # A vendor that drops a delisted ticker does not take its outcome away.
+    again = board(author, *author.prices(CLOSES[:"2024-03-19"].drop(columns="T03")))
+    assert (again["carried"], again["text"], results.read_bytes()) == (1, whole["text"], written)
+
+    edit(results, lambda values: values["outcomes"][0].update(outcome_bps=9999))
+    checked = finbench("settle", *author.prices(), "--json").json["leaderboard"]
+    assert "contradict 1 outcome" in checked["notes"][0] and results.read_bytes() == written
+    results.write_text("<<<<<<< HEAD")
+    assert "passed over" in finbench("leaderboard").stdout
+
+
+def test_a_bad_week_cannot_be_edited_or_deleted_off_the_leaderboard(author, finbench):
+    edited, deleted = author.lock(WEEKS[0]), author.lock(WEEKS[1])
+    author.at("2024-04-10 12:00")
+    honest = board(author, *author.prices())
+    author.git("clean", "--force")
+    edit(edited)
+    deleted.unlink()
+    author.commit_all()
+
+    refused = finbench("settle", edited, *author.prices(), status=1)
+    assert "Nothing was settled" in refused.stdout and author.git("status", "--short") == ""
+    assert board(author, *author.prices(), status=1) == honest
+    assert finbench("leaderboard", status=1).stdout.count("It stays on the leaderboard, as first committed") == 2
+
+
+def test_a_late_lock_is_not_on_the_leaderboard(author, finbench):
+    author.lock(WEEKS[0])
+    late = author.lock(WEEKS[1])
+    author.at("2024-04-10 12:00")
+    author.git("commit", "--amend", "--no-edit")
+    standing = finbench("settle", *author.prices(), "--json", status=1).json["leaderboard"]
+    assert standing["boards"][0]["events"] == 10
+    assert [(failure["name"], failure["counts"]) for failure in standing["failures"]] == [(late.stem, False)]
+    assert not late.with_suffix(".settled.json").exists()
+
+
+def test_rules_do_not_mix_and_changes_are_flagged(author, finbench, paid):
+    two = releases(tickers=["T00", "T01"])
+    author.lock(WEEKS[0], *paid, "--model", "builtin/bull", table=two)
+    author.lock("2024-03-05", *paid, "--model", "builtin/bull", "--temperature", 1, table=releases("2024-03-05")[:2])
+    author.lock("2024-03-06", "--set", "horizon=2", "--book", "daily")
+    author.at("2024-03-20 12:00")
+    usual, short = finbench("settle", *author.prices(), "--json").json["leaderboard"]["boards"]
+    flags = {row["model"]: row["flags"] for row in usual["text"]}
+    assert "settings changed" in flags["scripted"]
+    assert "simulated player" in flags["(ensemble)"] and "built-in baseline" not in flags["(ensemble)"]
+    assert (short["pnl"][0]["horizon"], short["pnl"][0]["book"]) == (2, "daily")
+    assert len(list(Path("locked_predictions").glob("*.settled.json"))) == 3
