@@ -117,6 +117,7 @@ def ready_to_lock(repository: "Repository", request: "LockRequest", push: bool) 
     import math
 
     from finbench.cli.settle import supplying
+    from finbench.preregistration.recording import require_faithful_storage
     from finbench.preregistration.timestamps import checked_authority
 
     if request.run.max_cost_usd is not None and not math.isfinite(request.run.max_cost_usd):
@@ -125,6 +126,7 @@ def ready_to_lock(repository: "Repository", request: "LockRequest", push: bool) 
         checked_authority(request.authority)
     with repository.held(), supplying(request.run.settings) as supplier:
         repository.require_committable(push)
+        require_faithful_storage(repository, bool(request.authority))
         yield supplier
 
 

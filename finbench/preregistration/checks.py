@@ -1,6 +1,7 @@
 """The checks on one lock. Nothing that it says of itself is taken on trust where it can be worked out."""
 
 import datetime as dt
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -82,7 +83,7 @@ class _Check:
         if entry.rewritten_from:
             other = entry.rewritten_from.short
             self._fail(Fault.REWRITTEN, f"commits {other} and {first} each add another version of it: one was amended")
-        restore = f"`git checkout {first} -- {entry.paths[0]}`"
+        restore = f"`git checkout {first} -- {shlex.quote(entry.paths[0])}`"
         if entry.commit.reach is Reach.DISCARDED:
             self._fail(Fault.DELETED, f"its commit was cut out of the history; `git merge {first}` brings it back")
         elif not entry.present:
@@ -154,10 +155,10 @@ class _Check:
         order = self._history.entries
         for event, model, settings in predicted(self._entry):
             for rival in self._locked.holders(self._lock.track, event, model, settings):
-                # A rival on a branch of its own could have been the one merged, whichever came first.
-                aside = rival.commit.reach is Reach.BRANCH
+                # A rival outside the history could have been the one kept, whichever came first.
+                aside = rival.commit.reach is not Reach.HISTORY
                 if rival is not self._entry and (aside or order.index(rival) < order.index(self._entry)):
-                    place = ", on another branch" * aside
+                    place = ", on another branch or cut out" * aside
                     self._fail(
                         Fault.SECOND, f"{model} also predicts {event.ticker} {event.id} in {rival.lock.name}{place}"
                     )

@@ -29,6 +29,9 @@ from finbench.tracks.text.answers import field_for
 from finbench.tracks.text.pnl.figures import Terms
 from finbench.tracks.text.track import TextTrack
 
+_REFUSALS_KEPT = 100
+"""A file of events may go back for years."""
+
 
 def rule_of(track: TextTrack, terms: Terms) -> Rule:
     options, definition = track.options, track.definition
@@ -81,7 +84,8 @@ def draft(
         events=tuple(events),
         predictions=tuple(rows),
         ensemble=_ensemble(rows, models),
-        refused=tuple(screened.refused),
+        refused_count=len(screened.refused),
+        refused=tuple(screened.refused[-_REFUSALS_KEPT:]),
     )
 
 

@@ -51,6 +51,7 @@ class Entry:
 class History:
     repository: Repository
     entries: Sequence[Entry]
+    """In the order of their commits, whatever times they claim."""
     unreadable: dict[str, str]
     """By path, why a committed file that claims to be a lock cannot be read."""
     head: Commit | None
@@ -105,7 +106,6 @@ def read_history(repository: Repository) -> History:
         if change.path.endswith(STAMP) and entry and token and token not in entry.stamps:
             entry.stamps.append(token)
     head = next((commit for commit in reversed(commits.values()) if commit.reach is Reach.HISTORY), None)
-    entries.sort(key=lambda entry: entry.lock.locked_at)
     return History(repository, entries, index.unreadable, head)
 
 

@@ -17,11 +17,12 @@ FORMAT_VERSION = 1
 RULE_VERSION = 1
 """Rises whenever the graders would give a lock other figures. `settle` must go on applying every earlier one."""
 LARGEST_BYTES = 200_000_000
+YEARS = range(1900, 2201)
 
 
 def _in_range(time: dt.datetime) -> dt.datetime:
-    if not 1990 <= time.year <= 2200:
-        raise ValueError("must lie between 1990 and 2200")
+    if time.year not in YEARS:
+        raise ValueError(f"must lie between {YEARS[0]} and {YEARS[-1]}")
     return time.astimezone(dt.UTC)
 
 
@@ -122,7 +123,9 @@ class Lock(Part):
     events: Annotated[tuple[LockedEvent, ...], Field(min_length=1)]
     predictions: Annotated[tuple[Prediction, ...], Field(min_length=1)]
     ensemble: Ensemble
+    refused_count: int = 0
     refused: tuple[Refusal, ...] = ()
+    """The latest of them."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from finbench.core.errors import FinbenchError
+from finbench.core.errors import FinbenchError, InputError
 from finbench.core.files import replacing, write_text
 from finbench.core.text import counted
 from finbench.preregistration.commits import STAMP
@@ -17,6 +17,21 @@ from finbench.preregistration.sessions import when
 from finbench.preregistration.timestamps import read_stamp, request_stamp
 
 _TIME_TO_STAMP = dt.timedelta(seconds=30)
+_REWRITERS = ("filter", "working-tree-encoding")
+
+
+def require_faithful_storage(repository: Repository, stamps: bool) -> None:
+    """Git must store the very bytes that were hashed."""
+
+    def attributes(suffix: str) -> dict[str, str]:
+        fields = repository.text("check-attr", "--all", "-z", "--", f"{FOLDER}/lock{suffix}").split("\0")
+        return dict(zip(fields[1::3], fields[2::3], strict=False))
+
+    lock, stamp = attributes(".json"), attributes(STAMP) if stamps else {}
+    filtered = any(own.get(name, "unset") != "unset" for own in (lock, stamp) for name in _REWRITERS)
+    if filtered or stamp.get("text", "set" if "eol" in stamp else "") == "set":
+        line = f"{FOLDER}/** -text -filter !working-tree-encoding"
+        raise InputError(f"git would alter a lock's files as it stores them; add `{line}` to .gitattributes")
 
 
 def commit_lock(repository: Repository, lock: Lock) -> tuple[str, str | None]:

@@ -45,18 +45,20 @@ def read_results(path: Path, lock_sha256: str) -> Results | None:
     return results
 
 
-def write_results(path: Path, results: Results, figures: Mapping[str, Any], only_for_outcomes: bool) -> bool:
+def write_results(path: Path, results: Results, figures: Mapping[str, Any]) -> bool:
     """Whether it was written. A file that says the same is left alone, so that settling twice changes nothing."""
-    values = results.model_dump(mode="json")
+    values = results.model_dump(mode="json") | dict(figures)
+    if is_written := not holds(path, values):
+        write_text(path, readable(values) + "\n")
+    return is_written
+
+
+def holds(path: Path, values: Mapping[str, Any]) -> bool:
     try:
         before = read_json(read_file(path) or b"", path.name)
     except InputError:
-        before = {}
-    compared = values if only_for_outcomes else values | dict(figures)
-    if all(_says_the_same(before.get(name), value) for name, value in compared.items()):
         return False
-    write_text(path, readable(values | dict(figures)) + "\n")
-    return True
+    return all(_says_the_same(before.get(name), value) for name, value in values.items())
 
 
 def _says_the_same(before: Any, after: Any) -> bool:

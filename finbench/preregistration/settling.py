@@ -1,31 +1,39 @@
 """Settling: verify, get prices, score each lock by its own rule, and put the results beside it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
 from finbench import __version__
+from finbench.core.errors import InputError
 from finbench.core.undefined import as_json
 from finbench.data_fetch.readers import read_prices, require_ticker
 from finbench.preregistration.commits import SETTLED
 from finbench.preregistration.git import now
 from finbench.preregistration.history import Entry
 from finbench.preregistration.leaderboard import Board, Leaderboard, board_of, leaderboard_of, measure_all
+from finbench.preregistration.outcomes import Maturity, maturity
 from finbench.preregistration.pool import Pool, key_of, pools
-from finbench.preregistration.results_file import Results, SettledOutcome, write_results
+from finbench.preregistration.results_file import Results, SettledOutcome, holds, write_results
 from finbench.preregistration.supply import Supplier
 from finbench.preregistration.verdicts import Verification
 from finbench.preregistration.verification import Register
 from finbench.tracks.text.frozen import Frozen
+from finbench.tracks.text.pnl.backtests import PnlRow
+from finbench.tracks.text.scores import TextRow
 
 
 @dataclass(frozen=True)
-class SettledLock(Board):
-    results: str | None
+class SettledLock(Maturity):
+    name: str
+    results: str | None = None
     """The file beside the lock, once some event has matured."""
-    changed: bool
+    changed: bool = False
+    text: Sequence[TextRow] = ()
+    pnl: Sequence[PnlRow] = ()
+    """Its own figures. They are not worked out again for a finished lock that was not named."""
 
 
 @dataclass(frozen=True)
@@ -83,30 +91,42 @@ def settle(register: Register, named: Sequence[Path], source: PriceSource) -> Se
         return Settlement(verification, (), None, None)
     prices = source.read(register)
     measured, notes = measure_all(register, prices)
-    frozen = {lock.name: one.frozen for one in measured for lock in one.pool.locks}
+    leaderboard = leaderboard_of(register, measured, notes)
+    pooled = {
+        name: (one.frozen, board)
+        for one, board in zip(measured, leaderboard.boards, strict=True)
+        for name in board.locks
+    }
     entries = [entry for entry in register.counted if not asked or entry.lock.name in {v.name for v in asked}]
-    locks = [_settle_one(entry, frozen[entry.lock.name], register, source.name) for entry in entries]
-    return Settlement(
-        verification, locks, leaderboard_of(register, measured, notes), None if prices is None else source.name
-    )
+    locks = [_settle_one(entry, *pooled[entry.lock.name], register, source.name, bool(asked)) for entry in entries]
+    return Settlement(verification, locks, leaderboard, None if prices is None else source.name)
 
 
-def _settle_one(entry: Entry, frozen: Frozen, register: Register, source: str) -> SettledLock:
-    board = board_of(Pool([entry.lock]), frozen, register)
-    if board.state == "pending":
-        return SettledLock(**vars(board), results=None, changed=False)
+def _settle_one(
+    entry: Entry, frozen: Frozen, whole: Board, register: Register, source: str, named: bool
+) -> SettledLock:
     ids = {key_of(event): event.id for event in entry.lock.events}
-    rows = frozen.outcomes[frozen.outcomes["id"].isin(ids)].join(frozen.events["beta"], on="id")
-    rows = rows.assign(id=rows["id"].map(ids)).sort_values(["entry_date", "id"], kind="stable").astype(object)
-    outcomes = tuple(SettledOutcome(**row) for row in rows.where(rows.notna(), None).to_dict("records"))
-    results = Results(lock=entry.lock.name, lock_sha256=entry.sha256, state=board.state, outcomes=outcomes)
+    outcomes = frozen.outcomes[frozen.outcomes["id"].isin(ids)]
+    reached = maturity(outcomes)
+    settled = SettledLock(**vars(reached), name=entry.lock.name)
+    if reached.state == "pending":
+        return settled
+    rows = outcomes.join(frozen.events["beta"], on="id").assign(id=outcomes["id"].map(ids))
+    rows = rows.sort_values(["entry_date", "id"], kind="stable").astype(object)
+    listed = tuple(SettledOutcome(**row) for row in rows.where(rows.notna(), None).to_dict("records"))
+    results = Results(lock=entry.lock.name, lock_sha256=entry.sha256, state=reached.state, outcomes=listed)
+    settled = replace(settled, results=entry.beside(SETTLED))
+    path = register.history.repository.root / entry.beside(SETTLED)
+    if not path.parent.resolve().is_relative_to(register.history.repository.root):
+        raise InputError(f"{path.parent} leads out of the repository, so no results are written there")
+    same_outcomes = holds(path, results.model_dump(mode="json"))
+    # A daily job must not score a year of finished locks one by one.
+    if same_outcomes and not named and len(whole.locks) > 1 and holds(path, {"pnl_is_interim": False}):
+        return settled
+    board = whole if len(whole.locks) == 1 else board_of(Pool([entry.lock]), frozen, register)
+    settled = replace(settled, text=board.text, pnl=board.pnl)
+    # Prices that lack some of its tickers must not replace a whole back-test with a part of one.
+    if same_outcomes and reached.carried:
+        return settled
     figures = as_json({name: getattr(board, name) for name in ("come_back", "text", "pnl_is_interim", "pnl")})
-    path = entry.beside(SETTLED)
-    changed = write_results(
-        register.history.repository.root / path,
-        results,
-        figures | {"prices": source, "finbench": __version__},
-        # Prices that lack some of its tickers must not replace a whole back-test with a part of one.
-        only_for_outcomes=board.carried > 0,
-    )
-    return SettledLock(**vars(board), results=path, changed=changed)
+    return replace(settled, changed=write_results(path, results, figures | {"prices": source, "finbench": __version__}))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from finbench.core.text import counted
 from finbench.preregistration.leaderboard import Board, Leaderboard
+from finbench.preregistration.outcomes import Maturity
 from finbench.preregistration.pool import terms_of
 from finbench.preregistration.receipt import Receipt
 from finbench.preregistration.settling import SettledLock, Settlement
@@ -44,20 +45,23 @@ def print_settlement(settlement: Settlement) -> None:
         say(f"{counted(quiet, 'lock')} final and as settled before.")
     for lock in shown:
         _print_lock(lock)
-        for note in notes.get(lock.locks[0], ()):
+        for note in notes.get(lock.name, ()):
             paragraph(f"note: {note}", "yellow", 2)
     if settlement.prices:
         paragraph(f"Prices: {settlement.prices}")
     say()
     # A lock's own table is worth showing when it was asked for, and is not simply the leaderboard.
     if len(shown) == 1 == len(settlement.locks) and shown[0].text and sum(len(b.locks) for b in leaderboard.boards) > 1:
-        say(f"{shown[0].locks[0]} alone  [{shown[0].state}]", "bold")
+        say(f"{shown[0].name} alone  [{shown[0].state}]", "bold")
         print_text_rows(shown[0].text)
         say()
     print_leaderboard(leaderboard)
 
 
 def print_leaderboard(leaderboard: Leaderboard) -> None:
+    if failures := leaderboard.failures:
+        left_out = sum(not verdict.counts for verdict in failures)
+        paragraph(f"{counted(len(failures), 'lock')} failed verification, {left_out:,} left out: see below.", "red")
     for board in leaderboard.boards:
         _print_board(board)
     rows = [row for board in leaderboard.boards for row in board.text]
@@ -74,7 +78,7 @@ def print_leaderboard(leaderboard: Leaderboard) -> None:
 
 
 def _print_lock(lock: SettledLock) -> None:
-    say(f"{lock.locks[0]}  [{lock.state}]", "bold")
+    say(f"{lock.name}  [{lock.state}]", "bold")
     paragraph(_progress(lock), indent=2)
     if lock.results:
         say(f"  {lock.results}")
@@ -105,7 +109,7 @@ def _by_asset(board: Board, title: str) -> Sequence[PnlBoard]:
     return [PnlBoard(title, False, [row for row in board.pnl if row.asset == asset], ()) for asset in assets]
 
 
-def _progress(board: Board) -> str:
+def _progress(board: Maturity) -> str:
     parts = [f"{board.matured:,} of {counted(board.events, 'event')} matured"]
     parts += [f"{count:,} closed with no outcome, as {reason}" for reason, count in board.unpriced.items()]
     if board.pending:

@@ -172,6 +172,9 @@ def test_what_would_stop_a_commit_is_said_before_a_model_is_paid(author, finbenc
     assert "cannot be locked" in finbench.refuses(*command, "--set", "data=simulated")
     assert "one text track" in finbench.refuses("lock", "t1", *paid)
     assert "no source to fetch from" in finbench.refuses("lock", "b2", *paid)
+    Path(".gitattributes").write_text("*.json filter=lfs\n")
+    advice = finbench.refuses(*command).split("`")[1]
+    Path(".gitattributes").write_text(f"*.json filter=lfs\n{advice}\n")
     assert finbench(*command, "--dry-run", "--json").json["quote"]["calls"] == 4
     author.git("commit", "--allow-empty", "--message", "From a fast clock", dated="2024-06-01 12:00")
     assert "has a commit dated 2024-06-01" in finbench.refuses(*command)

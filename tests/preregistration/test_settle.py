@@ -19,6 +19,10 @@ def outcome_bps(ticker, entry, exit_):
     return 1e4 * (change[ticker] - change["SPY"])
 
 
+def small_lock(author, day=MONDAY, *flags):
+    return author.lock(day, "--arms", "text", *flags, table=releases(day)[:4])
+
+
 def board(author, *flags, status=0):
     (only,) = author.finbench("settle", *flags, "--json", status=status).json["leaderboard"]["boards"]
     return only
@@ -64,29 +68,29 @@ def test_three_weeks_of_locks_score_as_one_ordinary_run_would(author, finbench, 
 
 
 def test_a_window_is_open_until_its_close_whatever_the_prices_say(author, finbench):
-    lock = author.lock()
+    lock = small_lock(author)
     author.at("2024-03-11 15:00")
     early = finbench("settle", *author.prices(CLOSES), "--json").json["leaderboard"]
     assert early["boards"][0]["state"] == "pending" and "have not closed yet" in early["notes"][0]
     assert list(lock.parent.iterdir()) == [lock]
     author.at("2024-03-11 16:30")
-    assert board(author, *author.prices())["unpriced"] == {"the prices end before the exit": 10}
+    assert board(author, *author.prices())["unpriced"] == {"the prices end before the exit": 4}
     assert board(author, *author.prices(CLOSES))["state"] == "final"
 
 
 def test_a_moved_entry_is_scored_from_its_new_close(author, finbench):
-    lock = author.lock("2024-03-27", "--enter-after-lock", table=releases(MONDAY, ""))
+    lock = author.lock("2024-03-27", "--enter-after-lock", table=releases(MONDAY, "")[:2])
     author.at("2024-04-10 12:00")
-    assert board(author, *author.prices())["moved"] == 10
+    assert board(author, *author.prices())["moved"] == 2
     first = read(lock.with_suffix(".settled.json"))["outcomes"][0]
     assert first["outcome_bps"] == pytest.approx(outcome_bps("T00", "2024-03-27", "2024-04-04"))
 
 
 def test_leaving_out_prices_or_doctoring_results_does_not_go_unsaid(author, finbench):
-    results = author.lock().with_suffix(".settled.json")
+    results = small_lock(author).with_suffix(".settled.json")
     author.at("2024-03-20 12:00")
     partial = author.prices(CLOSES[:"2024-03-19"].drop(columns="T03"))
-    assert re.search(r"\[interim\]\s+9 of 10 events matured; 1 closed with no", finbench("settle", *partial).stdout)
+    assert re.search(r"\[interim\]\s+3 of 4 events matured; 1 closed with no", finbench("settle", *partial).stdout)
     assert "SPY" in finbench.refuses("settle", *author.prices(CLOSES[:"2024-03-19"].drop(columns="SPY")))
     whole, written = board(author, *author.prices()), results.read_bytes()
 
@@ -102,7 +106,7 @@ def test_leaving_out_prices_or_doctoring_results_does_not_go_unsaid(author, finb
 
 
 def test_a_bad_week_cannot_be_edited_or_deleted_off_the_leaderboard(author, finbench):
-    edited, deleted = author.lock(WEEKS[0]), author.lock(WEEKS[1])
+    edited, deleted = small_lock(author, WEEKS[0]), small_lock(author, WEEKS[1])
     author.at("2024-04-10 12:00")
     honest = board(author, *author.prices())
     author.git("clean", "--force")
@@ -117,21 +121,20 @@ def test_a_bad_week_cannot_be_edited_or_deleted_off_the_leaderboard(author, finb
 
 
 def test_a_late_lock_is_not_on_the_leaderboard(author, finbench):
-    author.lock(WEEKS[0])
-    late = author.lock(WEEKS[1])
+    small_lock(author, WEEKS[0])
+    late = small_lock(author, WEEKS[1])
     author.at("2024-04-10 12:00")
     author.git("commit", "--amend", "--no-edit")
     standing = finbench("settle", *author.prices(), "--json", status=1).json["leaderboard"]
-    assert standing["boards"][0]["events"] == 10
+    assert standing["boards"][0]["events"] == 4
     assert [(failure["name"], failure["counts"]) for failure in standing["failures"]] == [(late.stem, False)]
     assert not late.with_suffix(".settled.json").exists()
 
 
 def test_rules_do_not_mix_and_changes_are_flagged(author, finbench, paid):
-    two = releases(tickers=["T00", "T01"])
-    author.lock(WEEKS[0], *paid, "--model", "builtin/bull", table=two)
-    author.lock("2024-03-05", *paid, "--model", "builtin/bull", "--temperature", 1, table=releases("2024-03-05")[:2])
-    author.lock("2024-03-06", "--set", "horizon=2", "--book", "daily")
+    small_lock(author, WEEKS[0], *paid, "--model", "builtin/bull")
+    small_lock(author, "2024-03-05", *paid, "--temperature", 1)
+    small_lock(author, "2024-03-06", "--set", "horizon=2", "--book", "daily")
     author.at("2024-03-20 12:00")
     usual, short = finbench("settle", *author.prices(), "--json").json["leaderboard"]["boards"]
     flags = {row["model"]: row["flags"] for row in usual["text"]}

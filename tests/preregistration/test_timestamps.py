@@ -110,7 +110,8 @@ def test_openssl_agrees_as_an_authority_and_as_a_verifier(finbench, authority):
     Path("serial").write_text("01")
     Path("tsa.cnf").write_text(
         "[tsa]\ndefault_tsa = own\n[own]\nserial = serial\nsigner_cert = signer.pem\nsigner_key = signer.pem\n"
-        "signer_digest = sha256\ndefault_policy = 1.2.3\ndigests = sha256\naccuracy = secs:1\ness_cert_id_alg = sha256\n"
+        "signer_digest = sha256\ndefault_policy = 1.2.3\ndigests = sha256\naccuracy = secs:1\n"
+        "ess_cert_id_alg = sha256\n"
     )
     Path("lock.json").write_bytes(b"{}\n")
     Path("lock.tsr").write_bytes(request_stamp(b"{}\n", authority.url))

@@ -11,10 +11,16 @@ LATER = "2024-03-20 12:00"
 
 
 @pytest.fixture
-def lock(author):
-    path = author.lock(table=releases(tickers=["T00", "T01"]))
+def lock(author, tmp_path_factory):
+    """Made once, and copied for each test."""
+    if not (made := tmp_path_factory.getbasetemp() / "one-lock").exists():
+        author.lock(table=releases(tickers=["T00", "T01"]))
+        shutil.copytree(author.root, made)
+    shutil.rmtree(".git")
+    shutil.copytree(made, author.root, dirs_exist_ok=True)
+    author.git("status")
     author.at(LATER)
-    return path
+    return next(Path("locked_predictions").iterdir())
 
 
 def recommit(author, lock, change=None, dated=None):
@@ -119,13 +125,13 @@ def test_a_later_lock_gives_away_a_rewritten_history(author, lock, monkeypatch, 
 def test_a_second_lock_fails_and_so_does_a_first_with_a_rival_on_a_branch(author, finbench, lock):
     author.git("switch", "--create", "spare")
     second = lock.with_name("second.json")
-    edit(lock, lambda values: values.update(name="second", locked_at="2024-03-04T18:00:00Z"), to=second)
+    edit(lock, lambda values: values.update(name="second", locked_at="2024-03-04T15:00:00Z"), to=second)
     assert list(author.faults(second)) == ["not committed"]
     author.commit_all(dated=f"{MONDAY} 13:00")
     assert author.faults(second) == {"second lock": f"builtin/lexicon also predicts T00 e0 in {lock.stem}"}
     assert "other locks here fail: second" in finbench("verify", lock).stdout
     author.git("switch", "main")
-    assert author.faults(lock)["second lock"].endswith("in second, on another branch")
+    assert author.faults(lock)["second lock"].endswith("in second, on another branch or cut out")
 
 
 def test_a_lock_that_was_merged_after_its_entry_says_so(author, finbench, lock):
@@ -196,4 +202,4 @@ def test_a_lock_of_the_first_format_still_opens_and_scores_the_same(author, finb
     assert {model["kind"] for model in read(sample)["models"].values()} == {"baseline"}
     figures = [settled["text"][0][name] for name in ("n", "ic", "ic_neutral", "hit_rate")]
     figures += [*settled["text"][0]["ic_ci"], settled["pnl"][0]["total_net"]]
-    assert figures == pytest.approx([0], abs=1e-6)
+    assert figures == pytest.approx([0], abs=1e-6), str(figures)
