@@ -192,7 +192,7 @@ def test_nothing_to_check_is_no_pass(author, finbench):
 
 
 def test_a_lock_of_the_first_format_still_opens_and_scores_the_same(author, finbench):
-    """Neither this file nor these figures may ever change. Other figures need a new version of the rule."""
+    """The file may never change. Other figures from the same prices need a new version of the rule."""
     Path("locked_predictions").mkdir()
     sample = Path(__file__).with_name("format-1.json")
     shutil.copy(sample, "locked_predictions")
@@ -202,4 +202,4 @@ def test_a_lock_of_the_first_format_still_opens_and_scores_the_same(author, finb
     assert {model["kind"] for model in read(sample)["models"].values()} == {"baseline"}
     figures = [settled["text"][0][name] for name in ("n", "ic", "ic_neutral", "hit_rate")]
     figures += [*settled["text"][0]["ic_ci"], settled["pnl"][0]["total_net"]]
-    assert figures == pytest.approx([0], abs=1e-6), str(figures)
+    assert figures == pytest.approx([10, 0.563636, 0.547739, 0.555556, 0.134273, 0.993, -0.031472], abs=1e-6)

@@ -224,7 +224,8 @@ class TextTrack(Track):
         if cut := int(sample["was_cut"].sum()):
             yield f"{counted(cut, 'document')} cut to {self.options.max_chars:,} characters (--set max_chars=N)"
         outcomes = self.frozen.outcomes[self.frozen.outcomes["id"].isin(sample.index)]
-        if pending := outcomes.loc[outcomes["status"] == Status.PENDING, "id"].nunique():
+        pending = outcomes.loc[outcomes["status"] == Status.PENDING, "id"].nunique()
+        if pending and len(self.frozen.prices):  # a lock's run has none, and `settle` scores it
             last = outcomes.loc[outcomes["status"] == Status.PENDING, "exit_date"].max()
             yield f"{counted(pending, 'event')} pending until `finbench score --prices` has prices to {last:%Y-%m-%d}"
         yield from split_warnings(outcomes, self.frozen.prices)
