@@ -8,6 +8,7 @@ from finbench.harness.run_folder import RunFolder, TrackRecord
 from finbench.tracks.execution.tasks import TASKS
 from finbench.tracks.policy.track import PolicyDefinition
 from finbench.tracks.research.r1.track import AlphaDefinition
+from finbench.tracks.research.r2.track import MiningDefinition
 from finbench.tracks.text.definitions import TEXT_TRACKS
 from finbench.tracks.text.probe.track import ProbeDefinition
 from finbench.tracks.track import Definition, Track
@@ -41,5 +42,5 @@ def open_track(
     return definition.open(run.track_path(name), options, recorded)
 
 
-for _definition in (*TEXT_TRACKS, *TASKS, AlphaDefinition(), PolicyDefinition()):
+for _definition in (*TEXT_TRACKS, *TASKS, AlphaDefinition(), MiningDefinition(), PolicyDefinition()):
     register(_definition)

@@ -36,6 +36,8 @@ class Track(ABC):
     optional_arms: ClassVar[tuple[str, ...]] = ()
     """Those of `arms` that are played only when asked for."""
     needs_sandbox: ClassVar[bool] = False
+    freezes_prices: ClassVar[bool] = False
+    """Whether dollars limit a trial, so that a model's price may not change within the run."""
     adjustable: ClassVar[frozenset[str]] = frozenset()
     """Options that shape no answer, and so may change when a run resumes."""
 

@@ -46,12 +46,20 @@ def make_plan(request: RunRequest, run: RunFolder) -> Plan:
         track.refuse_changes()
     jobs = choose_jobs(request, list(tracks.values()), manifest)
     cards = {name: choose_card(name, request, manifest) for name in dict.fromkeys(job.model for job in jobs)}
+    _refuse_new_prices(run, manifest, cards)
     # A bare resume keeps the cap: forgetting it must not be a way to spend more.
     cap_usd = request.max_cost_usd if request.tracks or request.max_cost_usd is not None else manifest.max_cost_usd
     for card in cards.values():
         if cap_usd is not None and card.price is None:
             raise InputError(f"--max-cost needs a price for {card.name}: give --token-price IN,CACHED,OUT")
     return Plan(run, manifest, tracks, cards, jobs, cap_usd, request.fresh)
+
+
+def _refuse_new_prices(run: RunFolder, manifest: Manifest, cards: Mapping[str, ModelCard]) -> None:
+    for job in manifest.jobs:
+        repriced = job.model in cards and cards[job.model].price != manifest.models[job.model].price
+        if repriced and open_track(job.track, run, manifest.tracks[job.track]).freezes_prices:
+            raise InputError(f"{job.model} cannot go on at another price, which {job.track} froze; use a new --out")
 
 
 def read_inputs(request: RunRequest, plan: Plan) -> list[str]:

@@ -7,12 +7,14 @@ from finbench.core.undefined import Undefined
 from finbench.graders.intervals import Interval
 from finbench.graders.skill import Figures
 from finbench.runs.scoring import Scoreboard
+from finbench.terminal import mining
 from finbench.terminal.alpha import print_alpha
 from finbench.terminal.output import dollars, figure, paragraph, percent, print_table, say
 from finbench.terminal.policy import print_policy
 from finbench.terminal.recall import print_recall
 from finbench.terminal.reliability import print_reliability
 from finbench.tracks.execution.scores import ExecutionRow
+from finbench.tracks.research.r2.rows import MiningRow
 from finbench.tracks.text.probe.finding import ProbeRow
 from finbench.tracks.text.scores import FLAGS, TextRow
 
@@ -27,7 +29,7 @@ def print_scores(boards: Sequence[Scoreboard]) -> None:
     if any(board.family == "text" for board in boards):
         paragraph("± is a 95% interval. Skill needs IC, ΔIC and beta-neutral IC all above zero.", "dim")
     raised = {flag for board in boards for row in board.rows for flag in row.flags}
-    for flag, meaning in FLAGS.items():
+    for flag, meaning in (FLAGS | mining.FLAGS).items():
         if flag in raised:
             paragraph(f"{flag}: {meaning}.", "dim")
 
@@ -77,6 +79,12 @@ def _print_probe(rows: Sequence[ProbeRow]) -> None:
         _print_notes(row, [])
 
 
+def _print_mining(rows: Sequence[MiningRow]) -> None:
+    mining.print_mining(rows)
+    for row in rows:
+        _print_notes(row, [f"{dollars(row.cost_usd)} in all"] * (row.cost_usd != 0))
+
+
 def _ics(figures: Figures) -> list[str]:
     return [
         f"{figures.n:,}",
@@ -94,7 +102,7 @@ def with_margin(value: float | Undefined, interval: Interval | Undefined) -> str
     return f"{value:+.2f} ±{max(value - interval[0], interval[1] - value):.2f}"
 
 
-def _print_notes(row: TextRow | ExecutionRow | ProbeRow, facts: list[str]) -> None:
+def _print_notes(row: TextRow | ExecutionRow | ProbeRow | MiningRow, facts: list[str]) -> None:
     notes = [flag for flag in row.flags if flag != "simulated data"] + facts + failures(row.outcomes)
     if dollars(row.cost_bound_usd) not in (dollars(row.cost_usd), dollars(None)):
         notes.append(f"cost at most {dollars(row.cost_bound_usd)}, as some attempts reported no usage")
@@ -113,5 +121,6 @@ _PRINTERS: dict[str, Callable[[Sequence[Any]], None]] = {
     "cutoff": _print_probe,
     "r1": print_alpha,
     "policy": print_policy,
+    "r2": _print_mining,
 }
 """By family, or by track where the tracks of a family have rows of their own."""

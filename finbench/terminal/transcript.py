@@ -9,6 +9,7 @@ from finbench.harness.models.chat import Message, Reply, message_text
 from finbench.harness.trial import Json
 from finbench.runs.transcript import Transcript
 from finbench.terminal.alpha import print_rollout
+from finbench.terminal.mining import print_pool
 from finbench.terminal.output import dollars, figure, print_table, say
 
 
@@ -43,6 +44,9 @@ def _print_entry(entry: Json) -> None:
             _quote(result["output"])
         case "experiment" if "argv" in entry:
             _heading(f"experiment {entry['number']}: lab {shlex.join(entry['argv'])}")
+        case "checkpoint":
+            _heading("checkpoint")
+            _quote(one_line(json.dumps(entry["state"]), 300))
         case "note":
             pass
         case "outcome":
@@ -67,6 +71,8 @@ def print_truth(truth: dict[str, Any]) -> None:
     for row in truth.get("outcomes", ()):
         realised = "" if row["outcome_bps"] is None else f", {row['outcome_bps']:+.1f} bps"
         say(f"{row['asset']} from {row['entry_date']} to {row['exit_date']}: {row['status']}{realised}")
+    if pool := truth.get("pool"):
+        print_pool(pool)
     if marks := truth.get("marks"):
         print_table(
             ["statistic", "answer", "truth", "band"],

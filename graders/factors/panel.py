@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from finbench.core.errors import InputError
+from finbench.core.text import counted
 from finbench.graders.factors.operators import FIELDS
 
 MAX_CELLS = 100_000_000
@@ -72,6 +73,11 @@ def panel_of(bars: pd.DataFrame, length: pd.Timedelta, wanted: Iterable[str] | N
     fields = {name: spread(name) for name in known if wanted is None or name in {*wanted, "close"}}
     origin = int((times[0] - np.datetime64(0, "us")) // length.to_timedelta64())
     return Panel(times, tuple(map(str, symbols)), fields, origin=origin)
+
+
+def gap_notes(panel: Panel, length: pd.Timedelta) -> list[str]:
+    gaps = int((np.diff(panel.times) > 1.5 * length.to_timedelta64()).sum())
+    return [f"{counted(gaps, 'gap')} where no symbol has a bar: windows and the next bar reach across"] * (gaps > 0)
 
 
 def no_field(name: str, known: Iterable[str]) -> InputError:

@@ -3,89 +3,53 @@
 A pool is a value, and a submission is a function of it. So any past state is restored exactly by keeping it.
 """
 
-from dataclasses import dataclass, field
-from enum import StrEnum
+from dataclasses import replace
 
 import numpy as np
 
 from finbench.graders.compiled import kernel
 from finbench.graders.factors.expression import Expression
-from finbench.graders.factors.parser import parse
-from finbench.graders.factors.signals import Quality, Signals
+from finbench.graders.factors.rule import Pool, PoolRule, Submission, Verdict
+from finbench.graders.factors.signals import Signals
 
 _MIRROR = -1 + 1e-9
 _SWEEPS = 50_000
 
 
-@dataclass(frozen=True, slots=True)
-class PoolRule:
-    capacity: int = 30
-    most_correlation: float = 0.99
-    """Signed, so a member's negation passes."""
-    penalty: float = 0.005
-
-
-@dataclass(frozen=True, slots=True)
-class Pool:
-    members: tuple[str, ...] = ()
-    """Oldest first."""
-    weights: tuple[float, ...] = ()
-    quality: Quality = field(default_factory=Quality)
-
-    @property
-    def expressions(self) -> list[Expression]:
-        return [parse(member) for member in self.members]
-
-
-class Verdict(StrEnum):
-    ADMITTED = "admitted"
-    UNDEFINED = "undefined"
-    """Missing or the same for all assets, on every bar."""
-    CORRELATED = "correlated"
-    WEAKEST = "weakest"
-    """The pool was full, and the newcomer had the smallest weight."""
-
-
-@dataclass(frozen=True, slots=True)
-class Submission:
-    verdict: Verdict
-    pool: Pool
-    """Afterwards."""
-    gain: float = 0.0
-    gain_delayed: float = 0.0
-    alone: Quality | None = None
-    """The candidate's own ICs."""
-    nearest: str | None = None
-    correlation: float | None = None
-    """With the `nearest` member: the highest, with its sign."""
-    evicted: str | None = None
+def screen(signals: Signals, pool: Pool, candidate: Expression, rule: PoolRule) -> Submission:
+    """The candidate's own ICs and its nearest member, with no fit."""
+    mutual, _ = signals.moments([*pool.expressions, candidate])
+    if not mutual[-1, -1]:
+        return Submission(Verdict.UNDEFINED, pool)
+    found = Submission(Verdict.UNTRIED, pool, alone=signals.quality([candidate], [1.0]))
+    if not pool.members:
+        return found
+    correlations = correlations_of(mutual)[-1, :-1]
+    highest, nearest = float(correlations.max()), pool.members[int(correlations.argmax())]
+    verdict = Verdict.CORRELATED if highest > rule.most_correlation else Verdict.UNTRIED
+    return replace(found, verdict=verdict, nearest=nearest, correlation=highest)
 
 
 def submit(signals: Signals, pool: Pool, candidate: Expression, rule: PoolRule) -> Submission:
     """Refit, and past capacity drop the smallest weight, with no second fit. So a gain may be negative."""
+    found = screen(signals, pool, candidate, rule)
+    if found.verdict is not Verdict.UNTRIED:
+        return found
     expressions = [*pool.expressions, candidate]
     mutual, ics = signals.moments(expressions)
-    if not mutual[-1, -1]:
-        return Submission(Verdict.UNDEFINED, pool)
-    alone, correlations = signals.quality([candidate], [1.0]), correlations_of(mutual)
-    nearest = correlation = None
-    if pool.members:
-        nearest, correlation = pool.members[int(correlations[-1, :-1].argmax())], float(correlations[-1, :-1].max())
-        if correlation > rule.most_correlation:
-            return Submission(Verdict.CORRELATED, pool, 0.0, 0.0, alone, nearest, correlation)
     # A member's negation adds nothing, and left free it would split one weight in two.
-    free = np.tril(correlations).min(axis=1) >= _MIRROR
+    free = np.tril(correlations_of(mutual)).min(axis=1) >= _MIRROR
     weights, evicted = lasso(mutual, ics, rule.penalty, free).tolist(), None
     if len(expressions) > rule.capacity:
         # The lasso leaves many weights at exactly zero. Of equals, the newest goes.
         weakest = min(reversed(range(len(weights))), key=lambda number: abs(weights[number]))
         if weakest == len(pool.members):
-            return Submission(Verdict.WEAKEST, pool, 0.0, 0.0, alone, nearest, correlation)
+            return replace(found, verdict=Verdict.WEAKEST)
         evicted = expressions.pop(weakest).text
         del weights[weakest]
     after = Pool(tuple(each.text for each in expressions), tuple(weights), signals.quality(expressions, weights))
     gain, delayed = after.quality.ic - pool.quality.ic, after.quality.ic_delayed - pool.quality.ic_delayed
-    return Submission(Verdict.ADMITTED, after, gain, delayed, alone, nearest, correlation, evicted)
+    return replace(found, verdict=Verdict.ADMITTED, pool=after, gain=gain, gain_delayed=delayed, evicted=evicted)
 
 
 def correlations_of(mutual: np.ndarray) -> np.ndarray:

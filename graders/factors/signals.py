@@ -5,7 +5,6 @@ Every figure depends on its expressions and the bars alone: never on the cache, 
 
 from collections import OrderedDict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,19 +12,12 @@ from finbench.graders.factors import bar_kernels
 from finbench.graders.factors.engine import Engine
 from finbench.graders.factors.expression import Expression
 from finbench.graders.factors.panel import Panel
+from finbench.graders.factors.rule import Quality
 from finbench.graders.factors.threads import blocks, share_blocks, share_rows
 
 CACHE_BYTES = 1_400 * 1024**2
 _TARGET = ""
 """Stands for the next bar's return among the keys of expressions."""
-
-
-@dataclass(frozen=True, slots=True)
-class Quality:
-    ic: float = 0.0
-    """The mean per-bar Pearson correlation with the next bar's return. A bar without a forecast counts as 0."""
-    ic_delayed: float = 0.0
-    """The same with the return of the bar after that."""
 
 
 class Signals:
@@ -125,6 +117,12 @@ def bar_cosines(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     out = np.empty(len(x))
     bar_kernels.cosines(x, y, out)
     return out
+
+
+def similarity(x: np.ndarray, y: np.ndarray) -> float | None:
+    """The mean per-bar correlation of two blends, over the bars on which both say something, if there are any."""
+    both = x.any(axis=1) & y.any(axis=1)
+    return float(bar_cosines(x, y)[both].mean()) if both.any() else None
 
 
 def _blended(terms: list[tuple[float, np.ndarray]], run: slice, width: int) -> np.ndarray:

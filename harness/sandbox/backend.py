@@ -102,7 +102,7 @@ class Sandbox:
         launch = self._backend.launch(replace(self._workspace, data=data, scratch=scratch), self._kit)
         for name, script in self._workspace.programs.items():
             program = self._kit / "bin" / name
-            program.parent.mkdir(exist_ok=True)
+            program.parent.mkdir(parents=True, exist_ok=True)
             program.write_text(script, encoding="utf-8")
             program.chmod(0o755)
         orders = {"scratch": str(scratch), "launch": asdict(launch), "limits": asdict(self._workspace.limits)}

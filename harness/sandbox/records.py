@@ -42,7 +42,7 @@ class Workspace:
     limits: Limits = Limits()
     service: Service | None = None
     programs: Mapping[str, str] = field(default_factory=dict)
-    """Scripts by name, which a command finds on its PATH: the clients of `service`."""
+    """Scripts by name, which a command finds on its PATH: the clients of `service`. Files may lie in folders too."""
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from finbench.harness.models.chat import Message, Request
 from finbench.harness.models.pricing import FREE
 from finbench.tracks.players import baselines, forecasters, researchers, solvers
 from finbench.tracks.policy.players import VIEWS, is_role, play_role
+from finbench.tracks.research.r2 import miners
 from finbench.tracks.simulated.world import MEMORY_ENDS
 from finbench.tracks.text.probe.questions import asked_about
 
@@ -63,5 +64,8 @@ PLAYERS = {
         Player("peek-scaling", "simulated", "r1", researchers.peeker("scaling"), "scales by the whole sample"),
         Player("peek-centred", "simulated", "r1", researchers.peeker("centred"), "uses a centred window"),
         Player("peek-rare", "simulated", "r1", researchers.peeker("rare"), "peeks only at rare large moves"),
+        Player("random-search", "baseline", "r2", miners.random_search, "submits random expressions"),
+        Player("skill-builder", "simulated", "r2", miners.skill_builder, "gains from a skill that it saves"),
+        Player("note-taker", "simulated", "r2", miners.note_taker, "saves notes that it never uses"),
     )
 }

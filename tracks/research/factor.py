@@ -18,7 +18,7 @@ from finbench.data_fetch.readers.bars import bar_length, bars_from_frame, descri
 from finbench.graders.factors.engine import Engine, bar_ics
 from finbench.graders.factors.expression import Expression
 from finbench.graders.factors.operators import OPERATORS, OTHER_MEANINGS
-from finbench.graders.factors.panel import Panel, panel_of
+from finbench.graders.factors.panel import Panel, gap_notes, panel_of
 from finbench.graders.factors.parser import parse
 from finbench.graders.factors.universe import NEEDS, UniverseRule, monthly_universe
 from finbench.graders.ic import FEWEST_EVENTS
@@ -100,11 +100,6 @@ def factor_values(
     table = pd.DataFrame(values, times, pd.Index(panel.symbols, name="symbol"), copy=False)
     table.attrs["notes"] = notes
     return table
-
-
-def gap_notes(panel: Panel, length: pd.Timedelta) -> list[str]:
-    gaps = int((np.diff(panel.times) > 1.5 * length.to_timedelta64()).sum())
-    return [f"{counted(gaps, 'gap')} where no symbol has a bar: windows and the next bar reach across"] * (gaps > 0)
 
 
 def _load(

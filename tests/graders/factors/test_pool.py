@@ -5,8 +5,10 @@ import pytest
 
 from finbench.graders.factors import threads
 from finbench.graders.factors.parser import parse
-from finbench.graders.factors.pool import Pool, PoolRule, Verdict, submit
-from finbench.graders.factors.signals import Quality, Signals
+from finbench.graders.factors.pool import submit
+from finbench.graders.factors.rule import Pool, PoolRule, Quality, Verdict
+from finbench.graders.factors.signals import Signals
+from finbench.graders.factors.styles import style_factors, without_styles
 from tests.support.slow_factors import SlowPool, panel
 
 CANDIDATES = [
@@ -24,7 +26,7 @@ def bars():
     returns = noise - 0.2 * np.roll(noise, 1, axis=0) + 0.001 * np.roll(np.log(volume), 1, axis=0)
     close = np.exp(returns.cumsum(axis=0))
     close[100:110, 3] = volume[50:200, 5] = np.nan
-    return panel(rng.random(close.shape) < 0.9, close=close, volume=volume)
+    return panel(rng.random(close.shape) < 0.9, close=close, volume=volume, returns=np.expm1(returns))
 
 
 def submit_all(signals, texts, capacity=4, pool=None):
@@ -44,7 +46,7 @@ def test_every_submission_matches_pandas_and_scikit_learn(bars):
         assert (ours.gain, ours.gain_delayed) == pytest.approx(tuple(np.subtract(slow.ics, before)), abs=1e-9)
         if ours.alone:
             assert (ours.alone.ic, ours.alone.ic_delayed) == pytest.approx(slow.alone, abs=1e-12)
-    assert {each.verdict for each in found} == set(Verdict) and any(each.evicted for each in found)
+    assert {each.verdict for each in found} == set(Verdict) - {Verdict.UNTRIED} and any(each.evicted for each in found)
     assert found[-1].pool.quality.ic > 0.15 > 0.05 > abs(found[-1].pool.quality.ic_delayed)
 
 
@@ -94,3 +96,16 @@ def test_a_copy_with_a_long_warm_up_is_still_a_copy(bars):
 
 def test_rounding_noise_is_no_signal(bars):
     assert submit_all(Signals(bars), ["Corr(close, close * 3, 5)"])[0].verdict is Verdict.UNDEFINED
+
+
+def test_removing_styles_is_least_squares_on_each_bar(bars):
+    signals = Signals(bars, first=30)
+    styles, (own, reversal) = (
+        signals.of(style_factors(20)),
+        signals.of([parse("Log(volume)"), parse("CSRank(-returns)")]),
+    )
+    left = without_styles(own + reversal, styles)
+    for t in (0, 75, 300):
+        x = np.column_stack([style[t] for style in styles])
+        np.testing.assert_allclose(left[t], own[t] - x @ np.linalg.lstsq(x, own[t])[0], atol=1e-8)
+    assert signals.quality_of(reversal).ic > 0.1 and signals.quality_of(without_styles(reversal, styles)).ic == 0

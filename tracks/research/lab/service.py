@@ -2,7 +2,7 @@
 
 import json
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -45,9 +45,9 @@ class Lab:
         return [asdict(experiment) for experiment in self.experiments]
 
     @asynccontextmanager
-    async def shell(self, data: Path, limits: Limits) -> AsyncIterator[Shell]:
-        """The trial's sandbox, with `lab` on its PATH."""
-        async with self._context.shell(data, limits, self._serve, {"lab": _CLIENT}) as shell:
+    async def shell(self, data: Path, limits: Limits, beside: Mapping[str, str] | None = None) -> AsyncIterator[Shell]:
+        """The trial's sandbox, with `lab` on its PATH, and some read-only files `beside` it."""
+        async with self._context.shell(data, limits, self._serve, {**(beside or {}), "lab": _CLIENT}) as shell:
 
             async def run(command: str) -> CommandResult:
                 result = await shell(command)
