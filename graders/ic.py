@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -38,6 +39,10 @@ def resampled(statistic: Statistic) -> Resampled:
 class Ranks:
     """Sorts once, so that the mid-ranks of each subset take only a count."""
 
+    plain_cells_left: ClassVar[int] = 10_000_000
+    """Loading numba takes a second, longer than scoring a usual run. So a process does its first sums in numpy. They
+    are of halves and quarters, and come out the same either way."""
+
     def __init__(self, values: np.ndarray) -> None:
         _, self._levels, ties = np.unique(values, return_inverse=True, return_counts=True)
         end = np.cumsum(ties)
@@ -50,12 +55,23 @@ class Ranks:
         return (np.cumsum(ties) - ties / 2 - len(levels) / 2)[levels]
 
     def products(self, other: "Ranks", weights: np.ndarray) -> np.ndarray:
-        from finbench.graders.rank_kernels import rank_products  # Commands that score nothing never import numba.
-
         # A kernel checks no bounds.
         if not len(weights) == len(self._levels) == len(other._levels):
             raise ValueError("the forecasts, the outcomes and the weights differ in length")
+        if Ranks.plain_cells_left >= weights.size:
+            Ranks.plain_cells_left -= weights.size
+            x, y = self._counted(weights), other._counted(weights)
+            return np.array([np.einsum("er,er,er->r", weights, a, b) for a, b in ((x, x), (x, y), (y, y))])
+        from finbench.graders.rank_kernels import rank_products
+
         return rank_products(self.places, other.places, np.ascontiguousarray(weights, np.int32))
+
+    def _counted(self, weights: np.ndarray) -> np.ndarray:
+        """Centred mid-ranks in each resample."""
+        order, first, end = self.places
+        below = np.zeros((len(weights) + 1, weights.shape[1]))
+        np.cumsum(weights[order], axis=0, out=below[1:])
+        return (below[first] + below[end] - below[-1]) / 2
 
 
 def rank_ic(forecast: np.ndarray, outcome: np.ndarray) -> Resampled:

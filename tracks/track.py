@@ -90,7 +90,7 @@ class Track(ABC):
         return [self.folder]
 
     def writes(self, trial: Trial) -> Sequence[Path]:
-        """What playing this trial leaves in the track's folder. A cluster's worker sends it back."""
+        """What playing this trial leaves in the track's folder. A cluster's worker sends it back as it changes."""
         return []
 
     def comparable_key(self) -> str:

@@ -13,6 +13,8 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 FINBENCH = (sys.executable, "-m", "finbench")
+# An installed package has its bytecode, so a checkout must be free to write it.
+_ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ def measure(*command: object, folder: Path) -> Cost:
     """Run a command to its end. Its imports count, as they do for a user."""
     with (folder / "log").open("w+") as log:
         started = time.time()
-        process = subprocess.Popen([*map(str, command)], cwd=folder, stdout=log, stderr=log)
+        process = subprocess.Popen([*map(str, command)], cwd=folder, env=_ENVIRONMENT, stdout=log, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
         if status:
             log.seek(0)

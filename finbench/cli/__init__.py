@@ -1,5 +1,7 @@
 """The command line: one module a command, each importing what it needs only when it runs."""
 
+import atexit
+import gc
 import io
 import os
 import sqlite3
@@ -55,6 +57,9 @@ def _front(context: typer.Context, version: bool = typer.Option(False, "--versio
 
 
 def main() -> NoReturn:
+    # By default the collector walks every imported module over and over, which takes a fifth of a short command.
+    gc.set_threshold(100_000, 20, 100)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # Not every terminal can show Δ.

@@ -15,7 +15,7 @@ from finbench.core.errors import FinbenchError, InputError
 from finbench.core.text import one_line
 from finbench.harness.calls import Caller
 from finbench.harness.cluster.mailbox import Abandoned, Question
-from finbench.harness.cluster.shelf import Shelf, copy
+from finbench.harness.cluster.shelf import Item, Shelf, copy
 from finbench.harness.cluster.station import ENDED, Brief, Station
 from finbench.harness.cluster.task import play_episode
 from finbench.harness.cluster.workers import Worker, WorkerLost, Workers
@@ -130,14 +130,19 @@ class _Episode:
         self._cluster, self._worker, self._trial, self._caller, self._ledger = cluster, worker, trial, caller, ledger
         self._ask = partial(cluster.workers.ask, worker)
         self._name = f"{trial.track}-{trial.id}-{secrets.token_hex(4)}"
+        self._written: dict[str, list[Item]] = {}
 
     async def play(self, track: Playable) -> Ending:
-        root, workers = self._cluster.shelf.root, self._cluster.workers
-        names = [MANIFEST, *(str(path.resolve().relative_to(root)) for path in track.reads(self._trial))]
+        workers = self._cluster.workers
+        names = [MANIFEST, *map(self._name_of, track.reads(self._trial))]
         if self._trial.parent is not None:
             names.append(snapshot_name(self._ledger.entry(self._trial.parent).body))
         for name in names:
             await self._send_once(name)
+        for name in map(self._name_of, track.writes(self._trial)):
+            await self._ask(Station.shelve, Shelf.remove, name)
+            await self._copy(name, outward=True)
+            self._written[name] = await self._ask(Station.shelve, Shelf.listing, name)
         await self._ask(Station.open_mailbox, self._name, self._trial, self._caller.card)
         # Dask would start a lost task afresh on its own. It is pinned, so that the client decides when it goes on.
         task = workers.client.submit(
@@ -153,8 +158,7 @@ class _Episode:
             task.release()
             with suppress(WorkerLost):
                 await self._ask(Station.close_mailbox, self._name)
-        for path in track.writes(self._trial):
-            await self._copy(str(path.resolve().relative_to(root)), outward=False)
+        await self._fetch_written()
         return ending
 
     async def _serve(self) -> Ending:
@@ -186,6 +190,8 @@ class _Episode:
                 kind, _, body = question.arguments
                 if kind is Kind.CHECKPOINT:
                     await self._copy(snapshot_name(body), outward=False)
+                # A replay on another worker will expect the files that were there when this entry was made.
+                await self._fetch_written()
                 value = self._ledger.append(self._trial, *question.arguments)
             else:
                 reads = {"entries": self._ledger.entries, "entry": self._ledger.entry, "used": self._ledger.used}
@@ -193,6 +199,15 @@ class _Episode:
         except Halt as halt:
             value = halt.ending
         await self._ask(Station.answer, self._name, question.number, value)
+
+    def _name_of(self, path: Path) -> str:
+        return str(path.resolve().relative_to(self._cluster.shelf.root))
+
+    async def _fetch_written(self) -> None:
+        for name, before in self._written.items():
+            if (now := await self._ask(Station.shelve, Shelf.listing, name)) != before:
+                await self._copy(name, outward=False)
+                self._written[name] = now
 
     async def _send_once(self, name: str) -> None:
         copies = self._worker.copies

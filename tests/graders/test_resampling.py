@@ -12,10 +12,17 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from finbench.graders import compiled
-from finbench.graders.ic import less_control, neutral_ic, rank_ic, within
+from finbench.graders.ic import Ranks, less_control, neutral_ic, rank_ic, within
 from finbench.graders.intervals import bootstrap, cluster_interval
 
 seeds = st.integers(0, 10_000)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def compiled_sums():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Ranks, "plain_cells_left", 0)
+        yield
 
 
 def spearman(x, y):
@@ -101,6 +108,16 @@ def test_the_bootstrap_of_weeks_takes_each_week_whole():
     rows = [np.concatenate([np.flatnonzero(week == one) for one in weeks]) for weeks in picks]
     ours = bootstrap(rank_ic(x, y), 10 * week, 70, np.random.default_rng(7))
     np.testing.assert_allclose(ours, [spearman(x[kept], y[kept]) for kept in rows], atol=1e-12)
+
+
+@given(seeds)
+def test_numpy_and_the_kernel_agree_to_the_last_bit(seed):
+    columns, weights = tied_sample(seed, 2)
+    x, y = map(Ranks, columns)
+    by_kernel = x.products(y, weights)
+    Ranks.plain_cells_left = weights.size
+    np.testing.assert_array_equal(x.products(y, weights), by_kernel)
+    assert Ranks.plain_cells_left == 0
 
 
 def test_weights_that_do_not_fit_are_refused():

@@ -103,6 +103,12 @@ class AlphaTrack(Track):
     async def play(self, trial: Trial, context: Context) -> Ending:
         return await play_rollout(context, self.market, self._sheet(), self.options)
 
+    def reads(self, trial: Trial) -> list[Path]:
+        return [path for path in self.folder.iterdir() if path != self.market.rollout_folder(trial.id).parent]
+
+    def writes(self, trial: Trial) -> list[Path]:
+        return [self.market.rollout_folder(trial.id)]
+
     def estimate(self, trial: Trial, card: ModelCard) -> Estimate:
         if card.kind != "model":
             return Estimate(2, 0, 0, 2, 0)
