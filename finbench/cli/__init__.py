@@ -75,7 +75,9 @@ def main() -> NoReturn:
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 2 if error.filename else 1)
     except sqlite3.DatabaseError as error:
-        _fail(f"the run's ledger cannot be used: {error}", 1)
+        is_full = str(error) in ("database or disk is full", "disk I/O error")
+        remedy = "; what was recorded is safe, so make room on the disk and resume" if is_full else ""
+        _fail(f"the run's ledger cannot be used: {error}{remedy}", 1)
     except (KeyboardInterrupt, typer.Abort):
         status = 130
     if status == 130:
