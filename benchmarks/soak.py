@@ -34,7 +34,13 @@ _CAP_USD_PER_TRIAL = 1e-4
 """Enough for about a tenth of the trials."""
 _FORK = multiprocessing.get_context("fork")
 """Each run is a process of its own, forked so that the imports are paid for once."""
-_SLOW_IMPORTS = ("finbench.runs.playing", "finbench.runs.fetched_inputs", "finbench.harness.models.gateway")
+_SLOW_IMPORTS = (
+    "runs.playing",
+    "runs.fetched_inputs",
+    "terminal.scores",
+    "harness.models.gateway",
+    "graders.rank_kernels",
+)
 _SETTINGS = """
 [models.soak]
 base_url = "{url}"
@@ -197,7 +203,7 @@ def main() -> None:
     if arguments.small_disk and shutil.disk_usage(arguments.small_disk).total > 1e9:
         parser.error("--small-disk will be filled, so its file system must be under 1 GB")
     for name in _SLOW_IMPORTS:
-        import_module(name)
+        import_module(f"finbench.{name}")
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory(dir=arguments.small_disk) as disk:
         soak = Soak(Path(folder), arguments.small_disk and Path(disk).resolve(), arguments.trials, arguments.kills)
         asyncio.run(soak.play())

@@ -70,7 +70,8 @@ def read_inputs(request: RunRequest, plan: Plan) -> list[str]:
         jobs = [job for job in plan.jobs if job.track == name]
         told = track.prepare(inputs[name], jobs)
         cards = [plan.cards[job.model] for job in jobs]
-        for note in [*told, *enforce_restrictions(request.settings.restrict, track, cards, plan.manifest)]:
+        limits = enforce_restrictions(request.settings.restrict, track, inputs[name], cards, plan.manifest)
+        for note in [*told, *limits]:
             tracks_by_note[note].append(name)
     notes = [f"{', '.join(tracks)}: {note}" for note, tracks in tracks_by_note.items()]
     for name, card in plan.cards.items():

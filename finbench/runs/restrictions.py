@@ -12,6 +12,7 @@ from finbench.core.errors import InputError
 from finbench.harness.models.card import ModelCard
 from finbench.harness.models.destinations import Restriction, is_among
 from finbench.harness.run_folder import InputFile, Manifest
+from finbench.tracks.inputs import Inputs, describe_files
 from finbench.tracks.track import Track
 
 
@@ -44,11 +45,13 @@ class _Rule:
 
 
 def enforce_restrictions(
-    table: Mapping[str, tuple[str, ...]], track: Track, cards: Sequence[ModelCard], manifest: Manifest
+    table: Mapping[str, tuple[str, ...]], track: Track, given: Inputs, cards: Sequence[ModelCard], manifest: Manifest
 ) -> list[str]:
     """Bind a prepared track to its files' restrictions for good, and refuse any of `cards` that they shut out."""
     rules = [_Rule(pattern, providers) for pattern, providers in table.items()]
     files = track.record().inputs
+    if not (files or track.simulated):  # A user's own track may not list what it read.
+        files = tuple(describe_files("data", (*given.events, *given.prices, *given.data))) if rules else ()
     has_new_files = set(files) - set(track.recorded.inputs if track.recorded else ())
     for rule in rules:
         if not rule.paths and has_new_files and any(card.kind == "model" for card in cards):

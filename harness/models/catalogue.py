@@ -39,6 +39,8 @@ def find_card(
         # --base-url is for the models that have no address, and must not send this one's key elsewhere.
         chosen["base_url"] = own["base_url"]
     defaults = recorded.model_dump() if recorded else _defaults(plain, chosen.get("base_url"), chosen.get("provider"))
+    if "provider" in own and "base_url" in chosen and "base_url" not in own and not recorded:
+        defaults.pop("key_variable", None)  # Nor may a provider's key follow --base-url.
     card = validated(ModelCard, defaults | chosen | {"name": name}, f"model {name}")
     if needs_address and card.base_url is None:
         close = difflib.get_close_matches(name, [*configured, *catalogue()], n=1)

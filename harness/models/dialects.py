@@ -13,7 +13,9 @@ from finbench.harness.trial import Json
 NO_SCHEMA = "schema not enforced"
 NO_SYSTEM = "system message sent as the user's"
 _ESSENTIAL_FIELDS = {"role", "content", "tool_calls"}
-_SCHEMA = re.compile(r"response_format|json_schema|text\.format|structured output|handle the requested parameters")
+_SCHEMA = re.compile(
+    r"response_(format|schema)|json_schema|text\.format|structured output|handle the requested parameters"
+)
 _UNKNOWN_FIELD = re.compile(r"unknown|unrecognized|unsupported|not supported|not permitted|not allowed|unexpected")
 
 

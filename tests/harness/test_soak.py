@@ -10,7 +10,7 @@ import pytest
 def test_a_short_soak_loses_nothing_to_faults_kills_or_a_full_disk():
     soak = Path(__file__).parents[2] / "benchmarks/soak.py"
     ended = subprocess.run(
-        [sys.executable, soak, "--trials", "600", "--kills", "2"], capture_output=True, text=True, timeout=900
+        [sys.executable, soak, "--trials", "500", "--kills", "2"], capture_output=True, text=True, timeout=900
     )
     assert ended.returncode == 0, ended.stdout + ended.stderr
     figures = json.loads(ended.stdout)

@@ -133,6 +133,13 @@ def test_an_effort_makes_a_model_of_its_own_with_the_same_facts():
     assert find_card("vllm/claude@20240620", {}).id == "claude@20240620"
 
 
+def test_a_providers_key_goes_to_another_address_only_if_the_settings_say_so():
+    proxy = {"base_url": "https://proxy.example.org/v1"}
+    stated = {"claude": ModelSettings(provider="anthropic"), "behind": ModelSettings(provider="anthropic", **proxy)}
+    assert find_card("claude", stated).key_variable == find_card("behind", stated).key_variable == "ANTHROPIC_API_KEY"
+    assert find_card("claude", stated, ModelSettings(**proxy)).key_variable == "OPENAI_API_KEY"
+
+
 def rules_in_words(dialect, usual):
     words = {
         "cap_field": f"`{dialect.cap_field}`",
