@@ -1,6 +1,7 @@
 """Calls through the real gateway, retries and ledger, without a track around them."""
 
 import asyncio
+from functools import cached_property
 from pathlib import Path
 
 from finbench.harness.budget import Budget
@@ -33,7 +34,7 @@ class Called:
     """`talk(ask)` makes the calls. `reply` is what it returns, or else `halt` is how it ended."""
 
     def __init__(self, card, talk):
-        ledger = new_ledger()
+        ledger = self._ledger = new_ledger()
         self.reply = self.halt = None
 
         async def call():
@@ -54,8 +55,10 @@ class Called:
             | {name: [ledger.message(key) for key in body[name]] for name in ("messages", "tools") if name in body}
             for body in attempts
         ]
-        self.row = trial_table(ledger).iloc[0]
-        ledger.close()
+
+    @cached_property
+    def row(self):
+        return trial_table(self._ledger).iloc[0]
 
 
 async def tool_loop(ask):
