@@ -79,30 +79,21 @@ def id_changes(served: Mapping[str, Counter[str]]) -> dict[str, str]:
 
 
 def score_runs(runs: Sequence[RunFolder]) -> list[Scoreboard]:
-    boards = []
-    for group in merged_tracks(runs):
-        definition = registry.find(group.track.name)
-        rows: Sequence[Any] = group.track.score(group.trials, group.cards)
-        if changed := id_changes(group.served):
-            rows = [
-                replace(row, flags=(*row.flags, "model id changed")) if row.model in changed else row for row in rows
-            ]
-        for model, lacked in group.weakened.items():
-            # Only text tracks ask for a schema, and only agents have a system message.
-            flags = sorted(lacked & {NO_SCHEMA} if definition.family == "text" else lacked - {NO_SCHEMA})
-            rows = [replace(row, flags=(*row.flags, *flags)) if flags and row.model == model else row for row in rows]
-        boards.append(
-            Scoreboard(
-                definition.name,
-                definition.title,
-                definition.family,
-                group.track.simulated,
-                group.runs,
-                rows,
-                group.served,
-            )
-        )
-    return boards
+    return [scoreboard(group) for group in merged_tracks(runs)]
+
+
+def scoreboard(played: Played) -> Scoreboard:
+    track, definition = played.track, registry.find(played.track.name)
+    rows: Sequence[Any] = track.score(played.trials, played.cards)
+    if changed := id_changes(played.served):
+        rows = [replace(row, flags=(*row.flags, "model id changed")) if row.model in changed else row for row in rows]
+    for model, lacked in played.weakened.items():
+        # Only text tracks ask for a schema, and only agents have a system message.
+        flags = sorted(lacked & {NO_SCHEMA} if definition.family == "text" else lacked - {NO_SCHEMA})
+        rows = [replace(row, flags=(*row.flags, *flags)) if flags and row.model == model else row for row in rows]
+    return Scoreboard(
+        definition.name, definition.title, definition.family, track.simulated, played.runs, rows, played.served
+    )
 
 
 def scores_json(boards: Sequence[Scoreboard]) -> dict[str, list[Any]]:

@@ -46,10 +46,14 @@ def read_transcript(run: RunFolder, trial: pd.DataFrame) -> Transcript:
     """`trial` is one row of the trial table."""
     row, manifest = trial.iloc[0], run.manifest()
     track = open_track(row["track"], run, manifest.tracks[row["track"]])
-    with run.ledger() as ledger:
-        journal = _spelled_out(ledger, ledger.entries(row["trial"]))
+    journal = read_journal(run, row["trial"])
     flags = labels(manifest.models[row["model"]], simulated_data=track.simulated)
     return Transcript(records(trial[_DESCRIBED])[0], flags, journal, track.explain(row))
+
+
+def read_journal(run: RunFolder, trial: str) -> list[Json]:
+    with run.ledger() as ledger:
+        return _spelled_out(ledger, ledger.entries(trial))
 
 
 def _spelled_out(ledger: Ledger, entries: list[Entry]) -> list[Json]:

@@ -23,7 +23,7 @@ def print_pnl(boards: Sequence[PnlBoard], terms: Terms) -> None:
         first = board.rows[0]
         asset, simulated = f": {first.asset}" if first.asset else "", "  [simulated data]" * board.simulated
         say(f"{first.track}  {board.title}{asset}{simulated}", "bold")
-        paragraph(_rule(first, terms))
+        paragraph(trading_rule(first, terms))
         say()
         if traded := [row for row in board.rows if not isinstance(row.sweep, Undefined)]:
             _print_returns(traded)
@@ -36,7 +36,7 @@ def print_pnl(boards: Sequence[PnlBoard], terms: Terms) -> None:
         paragraph(f"{flag}: {FLAGS[flag]}.", "dim")
 
 
-def _rule(row: PnlRow, terms: Terms) -> str:
+def trading_rule(row: PnlRow, terms: Terms) -> str:
     legs = {3: "terciles", 5: "quintiles"}[terms.quantiles]
     rules = {
         "weekly": f"Weekly long-short {legs}",

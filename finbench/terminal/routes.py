@@ -73,12 +73,12 @@ def _details(route: Route) -> Iterator[str]:
         if candidate.objection:
             yield f"not {candidate.model}: {candidate.objection}"
     if isinstance(route.cascade, Cascade):
-        yield _cascade(route.cascade)
+        yield cascade_summary(route.cascade)
     elif route.family == "execution":
         yield f"no cascade: {route.cascade.reason}"
 
 
-def _cascade(cascade: Cascade) -> str:
+def cascade_summary(cascade: Cascade) -> str:
     saved = cascade.saving
     change = "" if isinstance(saved, Undefined) else f" ({percent(abs(saved))} {'more' if saved < 0 else 'less'})"
     return (
