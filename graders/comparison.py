@@ -105,7 +105,8 @@ def choose_samples(
 
 def mean_forecasts(rows: pd.DataFrame, scored: pd.Index) -> pd.DataFrame:
     """Seeds averaged within each event that has an outcome and an answer with the text."""
-    rows = rows[rows["id"].isin(scored)].dropna(subset="return_bps")
+    # On Arrow strings, `isin` would convert each of `scored` in Python, at every call.
+    rows = rows[scored.get_indexer(rows["id"]) >= 0].dropna(subset="return_bps")
     # Rounding keeps equal forecasts tied when they are averaged over different numbers of seeds.
     means = rows.groupby(["id", "arm"])["return_bps"].mean().round(10).unstack()
     return means.reindex(columns=list(dict.fromkeys([*HEADLINE_ARMS, *means.columns]))).dropna(subset="text")
