@@ -21,7 +21,7 @@ from finbench.core.text import one_line, printable
 _GROUPS = {
     "Start": ("demo", "tracks", "models", "doctor"),
     "Run": ("run",),
-    "Results": ("score", "analyse", "pnl", "route", "show", "export", "regenerate"),
+    "Results": ("score", "analyse", "pnl", "route", "report", "show", "export", "regenerate"),
     "Data": ("fetch", "extract"),
     "Pre-register": ("lock", "verify", "settle", "leaderboard", "daily"),
     "Tools": ("grade", "audit", "task", "check", "decay", "factor", "cutoff", "calibrate"),

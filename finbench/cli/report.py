@@ -1,0 +1,50 @@
+"""finbench report"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from finbench.cli.flags import AsJson, listed
+from finbench.core.errors import InputError
+
+
+def report(
+    runs: Annotated[list[Path] | None, typer.Argument(metavar="RUN...", help="Run folders.")] = None,
+    to: Annotated[Path, typer.Option(metavar="FILE", help="The page to write.")] = Path("report.html"),
+    title: Annotated[str | None, typer.Option(metavar="TEXT", help="The page's heading.")] = None,
+    include: Annotated[
+        list[str] | None,
+        typer.Option(metavar="text,answers", help="Also publish documents and data, or the tasks' answers."),
+    ] = None,
+    cost_bps: Annotated[float, typer.Option(metavar="BPS", help="The back-tests' trading cost, one way.")] = 10,
+    decisions: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="A decision log to audit, as `finbench audit` reads it.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write the findings as one HTML page that opens offline."""
+    if not (runs or decisions):
+        raise InputError("name a run folder, as in `finbench report runs/first`; `finbench demo` makes one")
+    if to.suffix.lower() not in (".html", ".htm") or to.is_dir():
+        raise InputError(f"--to {to}: give a file whose name ends in .html")
+    if unknown := [name for name in listed(include) if name not in ("text", "answers")]:
+        raise InputError(f"--include {unknown[0]}: choose from text, answers")
+
+    from finbench.core.validation import validated
+    from finbench.harness.run_folder import RunFolder
+    from finbench.report.evidence import Disclosure
+    from finbench.report.note import TITLE, Brief, compose
+    from finbench.report.page import write_page
+    from finbench.terminal.output import print_json, say
+    from finbench.tracks.text.pnl.figures import Terms
+
+    validated(Terms, {"cost_bps": cost_bps}, f"--cost-bps {cost_bps}")
+    brief = Brief(title or TITLE, Disclosure(**dict.fromkeys(listed(include), True)), cost_bps, decisions or ())
+    note = compose([RunFolder(path) for path in runs or ()], brief)
+    write_page(note, to)
+    size = to.stat().st_size
+    if as_json:
+        print_json({"path": str(to), "bytes": size, "findings": note.findings, "caveats": note.caveats})
+    else:
+        say(f"The report is in {to} ({size / 1e6:.2f} MB).")

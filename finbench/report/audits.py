@@ -1,0 +1,206 @@
+"""The policy-value audit: an agent against agents without skill, and where its gain came from."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from finbench.core.text import counted
+from finbench.core.undefined import Undefined
+from finbench.graders.audit.policy_value import LIMITS, Audit, AuditTerms
+from finbench.graders.estimates import Estimate
+from finbench.report import cells, charts
+from finbench.report.blocks import Caveat, Cell, Chapter, Exhibit, Finding, Panel, Section, leaders_first
+from finbench.report.canvas import Key
+from finbench.report.cells import MODEL, TRACK, listing, numbers, ranged, with_span, words, written
+from finbench.report.charts import Axis, Mark, Rule, Series
+from finbench.report.evidence import Board
+from finbench.terminal.audit import p_figure
+from finbench.tracks.policy.audited import FLAGS, AuditRow
+from finbench.tracks.policy.text_runs import audit_text_track
+from finbench.tracks.text import scores
+from finbench.tracks.text.track import TextTrack
+
+TOPIC = "Picking events, or only trading more"
+BPS = "+,.1f"
+_PARTS = {
+    "deployment": Key("deployment: the whole gain", "ink", "D"),
+    "composition": Key("composition: from trading more", "orange", "s"),
+    "selection": Key("selection: from picking", "blue", "o"),
+}
+_NULL = Key("agents without skill", "grey", "s")
+_LEAD = (
+    "An agent can beat a rule merely by trading more in a market that drifts. The audit splits its gain into"
+    " composition, which the same changes placed at random would earn, and selection, which is the rest."
+)
+_ON_TEXT = " On a text track, the rule is the sign of the forecast without the text, and the agent its sign with it."
+_CLAIMS = {
+    "better than chance": "picked its events better than chance",
+    "worse than chance": "picked its events worse than chance",
+    "not detectable": "picked no detectably better than chance",
+    "untested": "cannot be tested",
+}
+
+
+@dataclass(frozen=True)
+class Subject:
+    source: str
+    """A board's name, or a decision log's."""
+    row: AuditRow
+
+    @property
+    def audit(self) -> Audit:
+        """Of the events after the model's cutoff, where it may remember the others."""
+        later = self.row.post_cutoff
+        return later if "before the cutoff" in self.row.flags and isinstance(later, Audit) else self.row
+
+    @property
+    def flags(self) -> list[str]:
+        remembered = self.audit is self.row and bool({"before the cutoff", "unknown cutoff"} & set(self.row.flags))
+        return [*self.row.flags, *["may be memory"] * remembered]
+
+    @property
+    def tags(self) -> list[str]:
+        shown = (cells.SIMULATED, *cells.PLAYER_LABELS, "may be memory")
+        return [flag for flag in self.flags if flag in shown] + ["after its cutoff"] * (self.audit is not self.row)
+
+    @property
+    def name(self) -> str:
+        return self.row.model if self.row.arm in (None, "text") else f"{self.row.model}, {self.row.arm}"
+
+    @property
+    def cells(self) -> list[Cell]:
+        return [cells.track(self.source, cells.SIMULATED in self.flags), cells.model(self.name, self.flags)]
+
+
+def audit_chapter(boards: Sequence[Board], logs: Sequence[AuditRow]) -> Chapter:
+    policies = [board for board in boards if board.scores.family == "policy"]
+    agents = [Subject("decision log", row) for row in logs]
+    agents += [Subject(board.name, arm) for board in policies for row in board.scores.rows for arm in row.arms]
+    readers = [subject for board in boards for subject in _readers(board)]
+    if not (subjects := [*agents, *readers]):
+        return Chapter()
+    exhibits = [_nulls(subjects), _decomposition(subjects), _placebos(policies)]
+    return Chapter(
+        [_finding(subject) for subject in agents if subject.row.arm in (None, "feed")],
+        list(_caveats(agents)),
+        [Section("audit", "Auditing decisions", _LEAD + _ON_TEXT * bool(readers), exhibits)],
+    )
+
+
+def _readers(board: Board) -> list[Subject]:
+    if not isinstance(track := board.played.track, TextTrack):
+        return []
+    rows = {row.model: row for row in audit_text_track(track, board.played.trials, board.played.cards, AuditTerms())}
+    return [Subject(board.name, rows[model]) for model in board.flags if model in rows and rows[model].interventions]
+
+
+def _finding(subject: Subject) -> Finding:
+    found = subject.audit
+    claim = f"{subject.row.model} {_CLAIMS[found.verdict]}{f' on {subject.source}' * bool(subject.row.track)}."
+    evidence = (
+        f"With {counted(found.interventions, 'change')} in {counted(found.events, 'event')}, its gain over the rule is"
+        f" {with_span(found.deployment_bps, found.deployment_ci, BPS)} bps an event, of which selection is"
+        f" {with_span(found.selection_bps, found.selection_ci, BPS)}"
+    )
+    if isinstance(found.p_value, Undefined):
+        evidence += f". There is no test: {found.p_value.reason}."
+    else:
+        evidence += f", with a two-sided p of {p_figure(found.p_value)}."
+    if found.verdict == "not detectable":
+        evidence += f" The sample could detect {written(found.detectable_bps, ',.0f')} bps a change."
+    elif found.verdict != "untested":
+        agrees = isinstance(ci := found.selection_ci, tuple) and (ci[0] > 0 or ci[1] < 0)
+        doubts: list[str] = [
+            flag for flag in ("may be memory", "windows may overlap", "timing unchecked") if flag in subject.flags
+        ]
+        doubts += ["the firm-clustered interval does not confirm the test"] * (not agrees)
+        if doubts:
+            claim = claim.replace(_CLAIMS[found.verdict], f"may have {_CLAIMS[found.verdict]}")
+            evidence += f" In doubt: {'; '.join(doubts)}."
+    net = found.costs[0].stated
+    evidence += f" After {net.cost_bps:g} bps a position, the gain is {with_span(net.net_bps, net.net_ci, BPS)}."
+    return Finding(TOPIC, claim, evidence, "null" if found.verdict != "untested" else "decomposition", subject.tags)
+
+
+def _caveats(subjects: Sequence[Subject]) -> Iterator[Caveat]:
+    for flag, meaning in FLAGS.items():
+        names = [s.row.model for s in subjects if flag in s.row.flags]
+        if names and flag not in scores.FLAGS:
+            advice = " (an option of `finbench audit`)" * (" --" in meaning)
+            yield Caveat(flag.capitalize(), f"In the audit of {listing(names)}: {meaning}{advice}.")
+
+
+def _nulls(subjects: Sequence[Subject]) -> Exhibit | None:
+    panels: list[tuple[int, Panel]] = []
+    for source in dict.fromkeys(subject.source for subject in subjects):
+        own = [s for s in subjects if s.source == source]
+        for rank, subject in enumerate(sorted(own, key=lambda s: s.row.arm in ("no-feed", "wrong-firm"))):
+            if not isinstance(null := subject.audit.null, Undefined):
+                agent = Rule(f"agent: {written(subject.audit.selection_bps, BPS)}", x=subject.audit.selection_bps)
+                x, y = Axis("selection, bps an event"), Axis("share of agents", charts.share)
+                series = [Series(_NULL, null.edges_bps, null.shares, filled=True)]
+                svg = charts.plot(f"{subject.name} among agents without skill on {source}", series, x, y, [agent])
+                panels.append((rank, Panel(f"{source} · {subject.name}", svg, subject.tags)))
+    columns = [TRACK, MODEL, numbers("Events", "events"), numbers("Changes", "interventions")]
+    columns += [numbers("Percentile", "percentile"), numbers("p", "p_value"), words("Verdict"), words("Method")]
+    lines = (
+        [
+            *(*s.cells, cells.count(s.audit.events), cells.count(s.audit.interventions)),
+            cells.number(s.audit.percentile, ".1f"),
+            cells.worded(s.audit.p_value, p_figure(s.audit.p_value)),
+            *(cells.text(s.audit.verdict), cells.text(s.audit.method)),
+        ]
+        for s in subjects
+    )
+    reading = (
+        "The selection value that agents without skill would show, making the same changes. An agent inside the heap"
+        " cannot be told from them. Where windows overlap, the heap is the cluster jackknife's t distribution."
+    )
+    title, table = "The agent against chance", cells.table(columns, lines)
+    return Exhibit("null", title, reading, table, leaders_first(panels), [_NULL]) if panels else None
+
+
+def _decomposition(subjects: Sequence[Subject]) -> Exhibit:
+    def parts(found: Audit) -> dict[Key, Estimate]:
+        return {
+            key: Estimate(found.events, getattr(found, f"{name}_bps"), getattr(found, f"{name}_ci"))
+            for name, key in _PARTS.items()
+        }
+
+    panels = []
+    for source in dict.fromkeys(subject.source for subject in subjects):
+        own = [subject for subject in subjects if subject.source == source]
+        rows = [
+            (cells.labelled(s.name, s.flags), [Mark(key, part.value, part.ci) for key, part in parts(s.audit).items()])
+            for s in own
+        ]
+        svg = charts.intervals(f"The gain over the rule on {source}", rows, Axis("bps an event"))
+        panels.append(Panel(source, svg, [cells.SIMULATED] * (cells.SIMULATED in own[0].flags)))
+    columns = [TRACK, MODEL, *(ranged(name.capitalize(), f"{name}_bps") for name in _PARTS)]
+    columns += [ranged(f"Net of {AuditTerms().cost_bps:g} bps", "net_bps"), numbers("Break-even", "break_even_bps")]
+    lines = (
+        [
+            *(*s.cells, *(cells.estimate(part, BPS) for part in parts(s.audit).values())),
+            cells.interval(s.audit.net_bps, s.audit.costs[0].stated.net_ci, BPS),
+            cells.number(s.audit.break_even_bps, ",.1f"),
+        ]
+        for s in subjects
+    )
+    reading = "Deployment is composition plus selection, before costs. Bars are 95% intervals."
+    table, keys = cells.table(columns, lines), list(_PARTS.values())
+    return Exhibit("decomposition", "Where the gain came from", reading, table, panels, keys, LIMITS)
+
+
+def _placebos(boards: Sequence[Board]) -> Exhibit | None:
+    columns = [TRACK, MODEL, words("Arm"), ranged("Rate of changes", "intervention_rate")]
+    lines = [
+        [
+            *(board.cell, board.model_cell(row.model), cells.text(one.arm)),
+            *(cells.estimate(one.intervention_rate, "+.1%"), cells.estimate(one.deployment_bps, BPS)),
+        ]
+        for board in boards
+        for row in board.scores.rows
+        for one in row.contrasts
+    ]
+    reading = "Each placebo arm less the true feed. An agent that uses the news earns less without it."
+    table = cells.table([*columns, ranged("Gain, bps an event", "deployment_bps")], lines)
+    return Exhibit("placebos", "What the feed changes", reading, table) if lines else None

@@ -1,0 +1,1 @@
+"""The execution tracks' part of the report."""

@@ -1,0 +1,63 @@
+"""A note as one page of HTML that needs nothing else."""
+
+import base64
+import codecs
+import hashlib
+import re
+from pathlib import Path
+
+import jinja2
+import pandas as pd
+from markupsafe import Markup
+
+from finbench import __version__
+from finbench.core.files import write_text
+from finbench.core.text import printable
+from finbench.report.blocks import Table
+from finbench.report.note import Note
+from finbench.runs.table_files import table_bytes
+
+_TEMPLATES = Path(__file__).with_name("templates")
+
+
+def render(note: Note) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    environment.filters |= {"csv_address": _csv_address, "code_spans": _code_spans}
+    style, script = ((_TEMPLATES / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
+    exhibits = (exhibit for section in note.sections for exhibit in section.exhibits if exhibit)
+    return environment.get_template("page.html").render(
+        note=note,
+        numbers={exhibit.anchor: number for number, exhibit in enumerate(exhibits, 1)},
+        version=__version__,
+        style=Markup(style),
+        script=Markup(script),
+        # The browser runs this script and no other, should any text ever get past the escaping.
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def write_page(note: Note, path: Path) -> None:
+    write_text(path, render(note))
+
+
+def _csv_address(table: Table) -> str:
+    columns = [*(column for column, _ in table.about), *table.columns]
+    rows = [[value for cell in (*(c for _, c in table.about), *row) for value in cell.values] for row in table.rows]
+    fields = [field for column in columns for field in column.fields]
+    content = table_bytes(pd.DataFrame(rows, columns=fields, dtype=object), ".csv")
+    # Without the byte-order mark, Excel misreads Δ.
+    marked = content if content.isascii() else codecs.BOM_UTF8 + content
+    return f"data:text/csv;base64,{base64.b64encode(marked).decode()}"
+
+
+def _code_spans(text: str) -> Markup:
+    """Our own sentences set commands in backticks."""
+    parts = re.split("`([^`]*)`", printable(text))
+    return Markup().join(Markup("<code>{}</code>").format(part) if n % 2 else part for n, part in enumerate(parts))

@@ -1,0 +1,1 @@
+"""The research tracks' part of the report."""

@@ -1,0 +1,203 @@
+"""Alpha research: what held on the holdout, at what cost, and what the referee saw."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from finbench.core.text import counted
+from finbench.core.undefined import Undefined
+from finbench.graders.alpha.diversity import Spread
+from finbench.graders.alpha.performance import Performance
+from finbench.graders.intervals import is_above_zero
+from finbench.report import caveats, cells, charts
+from finbench.report.blocks import Cell, Chapter, Column, Exhibit, Finding, Panel, Section
+from finbench.report.canvas import Key
+from finbench.report.cells import MODEL, TRACK, listing, numbers, ranged, words, written
+from finbench.report.charts import Axis, Mark, Rule, Series
+from finbench.report.evidence import Board
+from finbench.tracks.research.r1.rows import FLAGS, UNSEEN, AlphaRow, Rollout
+
+TOPIC = "Which research held up"
+IC = "+.3f"
+_PROCESS_FLAGS = ("one month reused", "kept without ablation")
+_EQUAL = Key("holdout equal to development", "grey", line="dashed")
+_LEAD = (
+    "An agent studies minute bars for as long as it likes, and submits a model. A verifier tests that model for"
+    " peeking, and runs it on a sealed holdout. A referee reads the log of its experiments."
+)
+
+
+def alpha_chapter(boards: Sequence[Board], keys: Mapping[str, Key]) -> Chapter:
+    exhibits = [_ranges(boards, keys), _holdout(boards, keys), _referee(boards)]
+    qualifiers = {flag: FLAGS[flag] for flag in ("model made outside lab", "short holdout")}
+    qualifiers["rollouts without a score"] = "the means leave them out"
+    return Chapter(
+        [finding for board in boards for finding in _findings(board)],
+        list(caveats.flagged(boards, qualifiers)),
+        [Section("alpha", "Alpha research", _LEAD, exhibits)],
+    )
+
+
+def _findings(board: Board) -> Iterator[Finding]:
+    rows: Sequence[AlphaRow] = board.scores.rows
+
+    def tags(named: Sequence[AlphaRow]) -> list[str]:
+        return [*board.tags, *dict.fromkeys(label for row in named for label in cells.player_labels(row.flags))]
+
+    held = {row.model: sum(is_above_zero(found.ic_ci) for _, found in _verified(row)) for row in rows}
+    best = max(rows, key=lambda row: held[row.model] / row.planned)
+    evidence = f"No rollout of {listing(row.model for row in rows)} has a score."
+    if isinstance(best.ic, Spread):
+        evidence = (
+            f"Over {counted(best.ic.n, 'rollout')} of {best.model}, the mean holdout IC is {written(best.ic.mean, IC)}"
+        )
+        spread = f", and the 20th to 80th percentile is {cells.span((best.ic.p20, best.ic.p80), IC)}."
+        evidence += spread if best.ic.n > 1 else "."
+    claim = "no rollout's holdout IC is detectably above zero"
+    if held[best.model]:
+        share = f"{held[best.model]} of {counted(best.planned, 'rollout')}"
+        claim = f"{best.model} has a holdout IC detectably above zero in {share}"
+        if others := [f"{r.model} ({held[r.model]} of {r.planned})" for r in rows if held[r.model] and r is not best]:
+            evidence += f" So has {listing(others)}."
+    yield Finding(TOPIC, f"{board.scores.title} ({board.name}): {claim}.", evidence, "ranges", tags(rows))
+    if fell := [row for row in rows if "fell on the holdout" in row.flags]:
+        counts = (f"{sum('fell on the holdout' in r.flags for r in row.rollouts)} of {row.planned}" for row in fell)
+        places = listing(f"{count} rollouts of {row.model}" for count, row in zip(counts, fell, strict=True))
+        evidence = f"The development IC is detectably above the holdout IC in {places}."
+        yield Finding(TOPIC, f"Some results on {board.name} fell on the holdout.", evidence, "holdout", tags(fell))
+    if refused := [row for row in rows if set(row.verdicts) - {"verified"}]:
+        verdicts = ((row, name, count) for row in refused for name, count in row.verdicts.items() if name != "verified")
+        evidence = f"{listing(f'{row.model}: {name} (×{count})' for row, name, count in verdicts)}."
+        yield Finding(TOPIC, f"The verifier refused some models on {board.name}.", evidence, "holdout", tags(refused))
+
+
+def _ranges(boards: Sequence[Board], keys: Mapping[str, Key]) -> Exhibit:
+    panels, legend = [], []
+    for board in boards:
+        rows = [row for row in board.scores.rows if isinstance(row.ic, Spread)]
+        priced = [row for row in rows if isinstance(row.rollout_cost_usd, Spread)]
+        if any(row.rollout_cost_usd.mean for row in priced):
+            series = [
+                Series(
+                    keys[r.model],
+                    [r.rollout_cost_usd.mean],
+                    [r.ic.mean],
+                    False,
+                    [_range(r.rollout_cost_usd)],
+                    [_range(r.ic)],
+                )
+                for r in priced
+            ]
+            x = charts.cost_axis("cost of a rollout", [row.rollout_cost_usd.mean for row in priced])
+            svg = charts.plot(f"Holdout IC against cost on {board.name}", series, x, Axis("holdout IC"), [Rule(y=0)])
+            panels.append(Panel(board.title, svg, board.tags))
+            legend += [keys[row.model] for row in priced]
+            rows = [row for row in rows if row not in priced]
+        if rows:
+            marks = [(cells.labelled(r.model, r.flags), [Mark(keys[r.model], r.ic.mean, _range(r.ic))]) for r in rows]
+            svg = charts.intervals(f"Holdout IC on {board.name}", marks, Axis("holdout IC"))
+            panels.append(Panel(f"{board.title}, with no cost to show", svg, board.tags))
+    figures = {"ic": ("Holdout IC", IC), "ic_counting_failures": ("Failures as 0", IC), "sharpe": ("Sharpe", "+.1f")}
+    figures |= {"rollout_tokens": ("Tokens", ",.0f"), "rollout_cost_usd": ("Cost, $", ",.2f")}
+    columns = [TRACK, MODEL, Column("Scored", ("verified", "planned")), *_columns(figures)]
+    lines = (
+        [
+            *(board.cell, cells.model(row.model, row.flags, board.anchor(row.model))),
+            Cell(f"{row.verified} of {row.planned}", (row.verified, row.planned)),
+            *_spreads(row, figures),
+        ]
+        for board in boards
+        for row in board.scores.rows
+    )
+    reading = (
+        "The mean over rollouts. Ranges run from the 20th to the 80th percentile: they show how rollouts vary, and are"
+        " not confidence intervals. A model's name leads to its rollouts."
+    )
+    notes = [
+        f"On {board.name}, the planted signal itself has an IC of {written(best, IC)}."
+        for board in boards
+        if not isinstance(best := board.scores.rows[0].best_ic, Undefined)
+    ]
+    table, legend = cells.table(columns, lines), list(dict.fromkeys(legend))
+    return Exhibit("ranges", "Score ranges against cost", reading, table, panels, legend, notes, unfolded=True)
+
+
+def _holdout(boards: Sequence[Board], keys: Mapping[str, Key]) -> Exhibit:
+    panels, legend = [], []
+    for board in boards:
+        series = []
+        for row in board.scores.rows:
+            pairs = [(getattr(rollout.development, "ic", None), found) for rollout, found in _verified(row)]
+            if points := [(x, y.ic, y.ic_ci) for x, y in pairs if isinstance(x, float) and isinstance(y.ic, float)]:
+                x, y, spans = zip(*points, strict=True)
+                series.append(Series(keys[row.model], x, y, False, (), spans))
+        if series:
+            values = [0, *(value for one in series for value in (*one.x, *one.y))]
+            series.insert(0, Series(_EQUAL, [min(values), max(values)], [min(values), max(values)]))
+            about = f"Development against holdout IC on {board.name}"
+            svg = charts.plot(about, series, Axis("development IC"), Axis("holdout IC"), [Rule(y=0)])
+            panels.append(Panel(board.title, svg, board.tags))
+            legend += [one.key for one in series]
+    columns = [TRACK, MODEL, numbers("Seed", "seed"), words("Outcome"), ranged("Development", "ic_development")]
+    columns += [ranged("Holdout", "ic"), ranged("Gap", "ic_gap"), ranged("Holdout Sharpe", "sharpe")]
+    lines = (
+        [
+            *(board.cell, board.model_cell(row.model), cells.count(rollout.seed), cells.text(rollout.outcome)),
+            *(_figure(rollout.development, "ic", IC), _figure(rollout.holdout, "ic", IC)),
+            *(cells.interval(rollout.ic_gap, rollout.ic_gap_ci, IC), _figure(rollout.holdout, "sharpe", "+.1f")),
+        ]
+        for board in boards
+        for row in board.scores.rows
+        for rollout in row.rollouts
+    )
+    reading = "Each rollout, with its holdout IC's 95% interval. One far below the diagonal promised more than it gave."
+    table = cells.table(columns, lines)
+    return Exhibit("holdout", "Development against holdout", reading, table, panels, list(dict.fromkeys(legend)))
+
+
+def _referee(boards: Sequence[Board]) -> Exhibit:
+    figures = {"window_reuse": ("Looks at a window", ".0f"), "month_reuse": ("At a month", ".0f")}
+    figures |= {"depth": ("Followed up", ".0%"), "kept_without_ablation": ("Not ablated", ".0%")}
+    figures |= {"features_within": ("|ρ| within", ".2f"), "features_across": ("|ρ| across", ".2f")}
+    figures |= {"predictions_across": ("|ρ| models", ".2f")}
+    everyone = [(board, row) for board in boards for row in board.scores.rows]
+    lines = ([board.cell, board.model_cell(row.model), *_spreads(row, figures)] for board, row in everyone)
+    reading = (
+        "Means, with the 20th to 80th percentile: looks at the most-used validation window and month, hypotheses that"
+        " were followed up, features kept without an ablation, and correlations of features within and across rollouts"
+        " and of their models' predictions."
+    )
+    notes = [caveat.text for caveat in caveats.flagged(boards, {f: FLAGS[f] for f in _PROCESS_FLAGS})]
+    notes += [
+        f"Features kept by {row.model}: {', '.join(f'{count} {family}' for family, count in row.families.items())}."
+        for _, row in everyone
+        if row.families
+    ]
+    table = cells.table([TRACK, MODEL, *_columns(figures)], lines)
+    return Exhibit("referee", "The referee's diagnostics", reading, table, notes=[*notes, UNSEEN])
+
+
+def _verified(row: AlphaRow) -> list[tuple[Rollout, Performance]]:
+    return [(r, r.holdout) for r in row.rollouts if r.outcome == "verified" and isinstance(r.holdout, Performance)]
+
+
+def _range(spread: Spread) -> tuple[float, float]:
+    return spread.p20, spread.p80
+
+
+def _columns(figures: Mapping[str, tuple[str, str]]) -> list[Column]:
+    return [Column(title, (name, f"{name}_p20", f"{name}_p80")) for name, (title, _) in figures.items()]
+
+
+def _spreads(row: AlphaRow, figures: Mapping[str, tuple[str, str]]) -> Iterator[Cell]:
+    for name, (_, style) in figures.items():
+        if isinstance(spread := getattr(row, name), Undefined):
+            yield cells.interval(spread, spread)
+        else:
+            cell = cells.interval(spread.mean, _range(spread), style)
+            yield replace(cell, strong=False, detail=cell.detail * (spread.p20 != spread.p80))
+
+
+def _figure(performance: Performance | Undefined, name: str, style: str) -> Cell:
+    if isinstance(performance, Undefined):
+        return cells.interval(performance, performance)
+    return cells.interval(getattr(performance, name), getattr(performance, f"{name}_ci"), style)

@@ -1,0 +1,107 @@
+"""Which model to use for what: the routing table, and its sentences."""
+
+import math
+from collections.abc import Sequence
+
+from finbench.core.undefined import Undefined
+from finbench.graders.cascade import Cascade
+from finbench.graders.routing import Gap, Standard
+from finbench.report import cells
+from finbench.report.blocks import Cell, Chapter, Exhibit, Finding, Section
+from finbench.report.cells import MODEL, TRACK, listing, numbers, words
+from finbench.report.evidence import Board
+from finbench.runs.routing import Route
+from finbench.terminal.output import dollars, percent
+from finbench.terminal.routes import cascade_summary
+from finbench.tracks.execution.routing import Solver
+from finbench.tracks.text.routing import Forecaster
+
+USE = "Which model to use"
+
+
+def routes_chapter(routes: Sequence[Route], boards: Sequence[Board], standard: Standard) -> Chapter:
+    placed = [
+        (route, next(b for b in boards if b.scores.track == route.track and b.played.runs[0] in route.folders))
+        for route in routes
+    ]
+    findings = [_finding(route, board) for route, board in placed if route.family == "execution"]
+    findings += [_finding(route, board) for route, board in placed if route.family == "text" and _has_skill(route)]
+    if idle := [board for route, board in placed if route.family == "text" and not _has_skill(route)]:
+        claim = f"For {listing(board.name for board in idle)}, no model has earned a recommendation."
+        tags = list(dict.fromkeys(tag for board in idle for tag in board.tags))
+        findings.append(Finding(USE, claim, "None passed all the tests of skill.", "routes", tags))
+    columns = [TRACK, MODEL, words("Evidence"), numbers("Unit cost", "unit_cost_usd"), numbers("Saving", "saving")]
+    table = cells.table([*columns, words("Runner-up")], (_line(route, board) for route, board in placed))
+    notes = [
+        f"On {board.name}, a {cascade_summary(route.cascade)}."
+        for route, board in placed
+        if isinstance(route.cascade, Cascade)
+    ]
+    rules = {
+        "execution": f"For execution, good enough is perfect in {standard.min_pass_rate:.0%} of at least"
+        f" {standard.min_runs} episodes, and the unit is a correct answer.",
+        "text": "For text, good enough is skill with an IC not detectably below the best, and the unit is a forecast.",
+    }
+    reading = " ".join(rules[family] for family in dict.fromkeys(route.family for route in routes))
+    exhibit = Exhibit(
+        "routes", "The routing table", f"{reading} The saving is against the dearest that is.", table, notes=notes
+    )
+    lead = "For each track, the cheapest model that is good enough."
+    return Chapter(findings, sections=[Section("routing", "Choosing a model", lead, [exhibit])] * bool(routes))
+
+
+def _has_skill(route: Route) -> bool:
+    return any(candidate.objection is None for candidate in route.candidates)
+
+
+def _finding(route: Route, board: Board) -> Finding:
+    where, chosen, choice = f"{board.scores.title} ({board.name})", route.chosen, route.choice
+    if chosen is None:
+        if choice.unpriced:
+            claim = f"{where}: {listing(choice.unpriced)} met the standard, at an unknown cost."
+            return Finding(USE, claim, "A model without a price cannot be named the cheapest.", "routes", board.tags)
+        nearest = route.candidates[0]
+        evidence = f"The nearest is {nearest.model}: {nearest.objection}."
+        tags = [*board.tags, *cells.player_labels(nearest.flags)]
+        return Finding(USE, f"{where}: no model met the standard.", evidence, "routes", tags)
+    if isinstance(chosen, Solver):
+        evidence = (
+            f"It was perfect in {chosen.perfect} of {chosen.runs} episodes, which shows only that its pass rate is at"
+            f" least {_at_least(chosen)}. A correct answer costs {dollars(chosen.unit_cost_usd)}"
+        )
+    else:
+        evidence = f"It shows skill, and {_standing(chosen)}. A forecast costs {dollars(chosen.unit_cost_usd)}"
+    saves = not isinstance(choice.saving, Undefined) and choice.saving > 0
+    evidence += f", {percent(choice.saving)} less than with {choice.dearest}." if saves else "."
+    if choice.unpriced:
+        evidence += f" Also good enough, at an unknown cost: {listing(choice.unpriced)}."
+    rivals = sum(candidate.objection is None for candidate in route.candidates) > 1
+    evidence += " No model that met the standard costs less." if rivals else " No other model met the standard."
+    claim = f"{where}: the pick is {chosen.model}."
+    return Finding(USE, claim, evidence, "routes", [*board.tags, *cells.player_labels(chosen.flags)])
+
+
+def _standing(chosen: Forecaster) -> str:
+    if isinstance(chosen.gap, Gap):
+        gap = cells.with_span(chosen.gap.difference, chosen.gap.interval)
+        return f"its IC is not detectably below that of {chosen.best}: the gap is {gap}"
+    return f"its IC of {cells.written(chosen.ic)} is the highest of those that do"
+
+
+def _at_least(chosen: Solver) -> str:
+    return f"{0 if isinstance(chosen.pass_rate_low, Undefined) else math.floor(100 * chosen.pass_rate_low)}%"
+
+
+def _line(route: Route, board: Board) -> list[Cell]:
+    chosen, choice = route.chosen, route.choice
+    if chosen is None:
+        assert isinstance(choice.model, Undefined)
+        model, evidence = Cell("none", (None, None)), choice.model.reason
+    else:
+        model = cells.model(chosen.model, chosen.flags)
+        if isinstance(chosen, Solver):
+            evidence = f"{chosen.perfect} of {chosen.runs} perfect; at least {_at_least(chosen)}"
+        else:
+            evidence = f"IC {cells.written(chosen.ic)} on {chosen.n:,} events"
+    unit_cost = cells.cost(choice.unit_cost_usd) if chosen else cells.number(choice.unit_cost_usd)
+    return [board.cell, model, cells.text(evidence), unit_cost, cells.rate(choice.saving), cells.text(choice.runner_up)]

@@ -1,0 +1,1 @@
+"""The text tracks' part of the report."""

@@ -1,0 +1,171 @@
+"""The sceptic's checks: controls, eras, baselines, generations and seeds."""
+
+import datetime as dt
+from collections.abc import Sequence
+
+from finbench.core.undefined import Undefined
+from finbench.graders.estimates import Estimate
+from finbench.report import cells, charts
+from finbench.report.blocks import Exhibit, Panel
+from finbench.report.canvas import Key
+from finbench.report.cells import MODEL, TRACK, numbers, ranged, words
+from finbench.report.charts import Axis, Mark, Rule, Series
+from finbench.report.evidence import Board
+from finbench.report.text.scores import ARMS, ic_axis
+from finbench.terminal.sections import SECTIONS
+from finbench.tracks.text.analysis import ladder, memory, rivals
+from finbench.tracks.text.analysis.study import Study
+
+Studies = Sequence[tuple[Board, Study]]
+_EVENTS = numbers("Events", "n")
+_GAIN = Key("ΔIC", "green", "D")
+
+
+def controls(studies: Studies) -> Exhibit | None:
+    """With the two usual arms alone, the ladder would only repeat the first figure."""
+    found = [(board, ladder.controls(study)) for board, study in studies if study.predictions["arm"].nunique() > 2]
+    axis, panels = ic_axis([rung.ic.ci for _, rungs in found for rung in rungs]), []
+    for board, rungs in found:
+        rows = [
+            (cells.labelled(model, flags), [_mark(ARMS[r.arm], r.ic) for r in rungs if r.model == model])
+            for model, flags in board.flags.items()
+        ]
+        panels.append(Panel(board.title, charts.intervals(f"IC by arm on {board.name}", rows, axis), board.tags))
+    columns = [TRACK, MODEL, words("Arm"), _EVENTS, ranged("IC", "ic"), ranged("Text less arm", "text_less_arm")]
+    lines = (
+        [board.cell, board.model_cell(r.model), cells.text(r.arm), cells.count(r.ic.n), *_cells(r.ic, r.text_less_arm)]
+        for board, rungs in found
+        for r in rungs
+    )
+    keys = [key for arm, key in ARMS.items() if any(r.arm == arm for _, rungs in found for r in rungs)]
+    notes = [
+        f"On {board.name}, {u.model} named the firm behind {u.named_firm:.0%} of {u.asked - u.unreadable:,} masked"
+        f" texts; always naming the commonest would get {u.commonest_firm:.0%}."
+        for board, study in studies
+        for u in ladder.unmasking(study)
+        if not isinstance(u.named_firm, Undefined)
+    ]
+    reading, table = SECTIONS["controls"].reading, cells.table(columns, lines)
+    return Exhibit("controls", "The ladder of controls", reading, table, panels, keys, notes) if panels else None
+
+
+def eras(studies: Studies) -> Exhibit | None:
+    """A panel for each model that could remember, across all its tracks' events, the earlier ones too."""
+    found = [(board, study, memory.by_era(study)) for board, study in studies]
+    axis = ic_axis([e.ci for *_, stretches in found for s in stretches for e in (s.ic, s.ic_withheld)])
+    panels = []
+    for board, study, stretches in found:
+        for model in study.forecasters:
+            card, own = study.cards[model], [s for s in stretches if s.model == model]
+            if (card.kind == "model" or card.knows_until) and any(_has(s.ic_withheld) or _has(s.ic) for s in own):
+                rules = [Rule(y=0)]
+                if card.knows_until:
+                    rules.append(Rule("cutoff" if card.cutoff else "release", x=card.knows_until))
+                series = [_over_time(own, arm) for arm in ("text", "withheld")]
+                svg = charts.plot(f"{model}'s IC by era on {board.name}", series, Axis("", dated=True), axis, rules)
+                tags = [*board.labels(model), *["cutoff unknown"] * (not card.knows_until)]
+                panels.append(Panel(f"{board.name} · {model}", svg, tags))
+    columns = [TRACK, MODEL, words("From"), words("To"), _EVENTS, ranged("Withheld", "ic_withheld"), ranged("IC", "ic")]
+    lines = (
+        [
+            *(board.cell, board.model_cell(s.model, board.labels(s.model)), cells.text(s.first), cells.text(s.last)),
+            *(cells.count(s.ic.n), *_cells(s.ic_withheld, s.ic)),
+        ]
+        for board, _, stretches in found
+        for s in stretches
+    )
+    reading = f"{SECTIONS['eras'].reading} Every event counts here. Level bars span an era, and upright ones are 95%."
+    table, keys = cells.table(columns, lines), [ARMS["text"], ARMS["withheld"]]
+    return Exhibit("eras", "Withheld IC by era, against the cutoff", reading, table, panels, keys) if panels else None
+
+
+def baselines(studies: Studies) -> Exhibit | None:
+    columns = [TRACK, MODEL, _EVENTS, ranged("IC", "ic"), words("Best baseline"), ranged("Lead", "lead")]
+    lines = [
+        [
+            *(board.cell, board.model_cell(lead.model), cells.count(lead.ic.n), cells.estimate(lead.ic)),
+            *(cells.text(found.best), cells.estimate(lead.over_best_baseline)),
+        ]
+        for board, study in studies
+        if study.forecasters
+        for found in ladder.baselines(study)
+        for lead in found.models
+    ]
+    reading = f"A model's IC less that of the best built-in rule on the same events. {SECTIONS['baselines'].reading}"
+    return Exhibit("baselines", "Against free baselines", reading, cells.table(columns, lines)) if lines else None
+
+
+def generations(studies: Studies) -> Exhibit | None:
+    found = [(board, members) for board, study in studies if (members := rivals.generations(study))]
+    axis = ic_axis([e.ci for _, members in found for g in members for e in (g.ic, g.delta_ic)])
+    panels = []
+    for board, members in found:
+        for family in dict.fromkeys(g.family for g in members):
+            rows = [
+                (
+                    f"{g.dated:%Y-%m} {cells.labelled(g.model, board.flags[g.model])}",
+                    [_mark(ARMS["text"], g.ic), _mark(_GAIN, g.delta_ic)],
+                )
+                for g in members
+                if g.family == family
+            ]
+            svg = charts.intervals(f"Generations of {family} on {board.name}", rows, axis)
+            panels.append(Panel(f"{board.name} · {family}", svg, board.tags))
+    columns = [TRACK, MODEL, words("Dated"), _EVENTS, ranged("IC", "ic"), ranged("ΔIC", "delta_ic")]
+    lines = (
+        [
+            *(board.cell, board.model_cell(g.model), cells.text(g.dated), cells.count(g.ic.n)),
+            *_cells(g.ic, g.delta_ic, g.ic_over_previous),
+        ]
+        for board, members in found
+        for g in members
+    )
+    reading = "Each family in order of release, on the events that all its members share. Bars are 95% intervals."
+    table = cells.table([*columns, ranged("Over the previous", "ic_over_previous")], lines)
+    return Exhibit("generations", "Generations", reading, table, panels, [ARMS["text"], _GAIN]) if panels else None
+
+
+def seeds(studies: Studies) -> Exhibit | None:
+    found = [(board, spreads) for board, study in studies if (spreads := rivals.replicates(study))]
+    panels = []
+    for board, spreads in found:
+        dots = Key("one seed's IC", "blue", "o")
+        rows = [(cells.labelled(r.model, board.flags[r.model]), [Mark(dots, ic) for ic in r.ics]) for r in spreads]
+        svg = charts.intervals(f"Each seed's IC on {board.name}", rows, ic_axis([]), one_line=True)
+        panels.append(Panel(board.title, svg, board.tags))
+    columns = [TRACK, MODEL, numbers("Seeds", "seeds"), _EVENTS, numbers("Correlation", "rank_correlation")]
+    lines = (
+        [
+            *(board.cell, board.model_cell(r.model), cells.count(len(r.seeds)), cells.count(r.n)),
+            *(cells.number(r.rank_correlation), cells.number(r.ic_sd, ".3f")),
+        ]
+        for board, spreads in found
+        for r in spreads
+    )
+    reading = (
+        f"A dot is one seed's IC: the wider they spread, the less one run can be trusted. {SECTIONS['seeds'].reading}"
+    )
+    table = cells.table([*columns, numbers("IC's deviation", "ic_sd")], lines)
+    return Exhibit("seeds", "Stability over seeds", reading, table, panels) if panels else None
+
+
+def _over_time(stretches: Sequence[memory.Stretch], arm: str) -> Series:
+    # The arms stand a little apart within an era, so that their intervals do not hide each other.
+    place = 0.44 if arm == "text" else 0.56
+    own = [(s, s.ic if arm == "text" else s.ic_withheld) for s in stretches]
+    points = [(s, e.value, e.ci) for s, e in own if not isinstance(e.value, Undefined)]
+    days: list[dt.date] = [s.first + place * (s.last - s.first) for s, *_ in points]
+    spans = [(s.first, s.last) for s, *_ in points]
+    return Series(ARMS[arm], days, [value for _, value, _ in points], False, spans, [ci for *_, ci in points])
+
+
+def _has(found: Estimate) -> bool:
+    return not isinstance(found.value, Undefined)
+
+
+def _mark(key: Key, found: Estimate) -> Mark:
+    return Mark(key, found.value, found.ci)
+
+
+def _cells(*estimates: Estimate) -> list[cells.Cell]:
+    return [cells.estimate(found) for found in estimates]

@@ -1,0 +1,109 @@
+"""What the text tracks show, in sentences that claim only what an interval supports."""
+
+from collections.abc import Iterator, Sequence
+
+from finbench.core.text import counted
+from finbench.core.undefined import Undefined
+from finbench.graders.cutoffs import Exposure
+from finbench.graders.intervals import is_above_zero
+from finbench.report.blocks import Finding
+from finbench.report.cells import listing, player_labels, with_span, written
+from finbench.report.evidence import Board
+from finbench.tracks.text.analysis import memory
+from finbench.tracks.text.analysis.study import Study
+from finbench.tracks.text.scores import TextRow
+
+SIGNAL, MEMORY = "Which text carries signal", "Which scores are memory"
+
+
+def signal(board: Board) -> Finding:
+    rows: Sequence[TextRow] = board.scores.rows
+    where = f"{board.scores.title} ({board.name})"
+    if skilled := [row for row in rows if row.skill]:
+        best, others = skilled[0], [row.model for row in skilled[1:]]
+        evidence = (
+            f"With the text, {best.model} has an IC of {with_span(best.ic, best.ic_ci)} on {_events(best)}, which is"
+            f" {with_span(best.delta_ic, best.delta_ic_ci)} more than without it."
+        )
+        evidence += f" Also with skill: {listing(others)}." * bool(others)
+        short = "short sample" in best.flags
+        evidence += " The sample is short, so one shock to a sector could explain it." * short
+        claim = f"{where}: the text {'may carry' if short else 'carries'} signal."
+        return Finding(SIGNAL, claim, evidence, "ic", _tags(board, skilled))
+    measured = [(row, row.delta_ic_ci) for row in rows if not isinstance(row.delta_ic_ci, Undefined)]
+    if not measured:
+        reason = rows[0].delta_ic_ci
+        assert isinstance(reason, Undefined)
+        evidence = f"For {rows[0].model}, ΔIC has no interval: {reason.reason}."
+        return Finding(SIGNAL, f"{where}: this run cannot tell.", evidence, "scores", _tags(board, rows[:1]))
+    best = max(measured, key=lambda entry: entry[1][0])[0]
+    gain = with_span(best.delta_ic, best.delta_ic_ci)
+    if is_above_zero(best.delta_ic_ci):
+        evidence = f"The text adds {gain} to the IC of {best.model} on {_events(best)}, but {_doubt(best)}."
+        return Finding(SIGNAL, f"{where}: signal is not established.", evidence, "scores", _tags(board, [best]))
+    evidence = f"The nearest is {best.model}, whose IC changes by {gain} with the text, on {_events(best)}."
+    if (most := max(ci[1] for _, ci in measured)) > 0:
+        evidence += f" That is no proof of absence: the intervals allow a gain of up to {written(most)}."
+    return Finding(SIGNAL, f"{where}: no signal was detected.", evidence, "ic", _tags(board, [best]))
+
+
+def recall(studies: Sequence[tuple[Board, Study]]) -> list[Finding]:
+    findings = [finding for board, study in studies for finding in _recall(board, study)]
+    tested = [
+        (board, row)
+        for board, study in studies
+        for row in board.scores.rows
+        if row.model in study.forecasters and not isinstance(row.ic_withheld_ci, Undefined)
+    ]
+    if tested and not findings:
+        evidence = (
+            "With the text withheld, no model's IC is detectably above zero. That does not rule out a model that"
+            " recognises the text itself."
+        )
+        tags = dict.fromkeys(tag for board, row in tested for tag in _tags(board, [row]))
+        findings.append(Finding(MEMORY, "No recall was detected.", evidence, "ic", list(tags)))
+    return findings
+
+
+def _recall(board: Board, study: Study) -> Iterator[Finding]:
+    stretches = memory.by_exposure(study)
+    for row in board.scores.rows:
+        tags, withheld = _tags(board, [row]), with_span(row.ic_withheld, row.ic_withheld_ci)
+        if "recall without text" in row.flags and "may be memory" in row.flags:
+            adds = is_above_zero(row.delta_ic_ci)
+            claim = f"{'Part of the' if adds else 'The'} score of {row.model} on {board.name} looks like memory."
+            evidence = f"With no text at all, its IC is {withheld} on events that its training may have covered."
+            gain = with_span(row.delta_ic, row.delta_ic_ci)
+            evidence += f" The text adds {gain}." if adds else f" The text adds nothing detectable: {gain}."
+            yield Finding(MEMORY, claim, evidence, "ic", tags)
+        elif "recall without text" in row.flags:
+            evidence = (
+                f"Its withheld IC is {withheld} on {_events(row)}. Chance, a liking for stocks that did well, or"
+                " training past the stated cutoff could each explain it."
+            )
+            yield Finding(MEMORY, f"{row.model} predicts {board.name} without the text.", evidence, "ic", tags)
+        elif "may be memory" not in row.flags:
+            for s in (s for s in stretches if s.model == row.model and is_above_zero(s.ic_withheld.ci)):
+                if s.exposure in (Exposure.OVERLAPPING, Exposure.UNDISCLOSED):
+                    evidence = (
+                        f"From {s.first} to {s.last}, its IC with no text is"
+                        f" {with_span(s.ic_withheld.value, s.ic_withheld.ci)}. Those events are not in its score."
+                    )
+                    claim = f"{row.model} seems to remember the earlier events of {board.name}."
+                    yield Finding(MEMORY, claim, evidence, "eras", tags)
+
+
+def _doubt(row: TextRow) -> str:
+    reasons = {
+        "may be memory": "its training may have covered them",
+        "low coverage": "it left too many of them unanswered",
+    }
+    return reasons.get(row.verdict, f"its {row.verdict}")
+
+
+def _events(row: TextRow) -> str:
+    return counted(row.n, "event") + (f" after {row.after}" if row.after else "")
+
+
+def _tags(board: Board, rows: Sequence[TextRow]) -> list[str]:
+    return [*board.tags, *dict.fromkeys(label for row in rows for label in player_labels(row.flags))]

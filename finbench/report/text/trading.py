@@ -1,0 +1,143 @@
+"""What trading the forecasts would have earned: equity curves, and the cost sweep."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from finbench.core.undefined import Undefined
+from finbench.graders.portfolio import Account
+from finbench.report import cells, charts
+from finbench.report.blocks import Caveat, Cell, Exhibit, Panel, leaders_first
+from finbench.report.canvas import Key
+from finbench.report.cells import MODEL, TRACK, numbers, ranged, words
+from finbench.report.charts import Axis, Rule, Series
+from finbench.report.evidence import Board
+from finbench.terminal.pnl import trading_rule
+from finbench.tracks.text.pnl.backtests import FLAGS, PnlRow, backtests
+from finbench.tracks.text.pnl.figures import SWEEP_BPS, Terms
+from finbench.tracks.text.track import TextTrack
+
+MOST_POINTS = 300
+_GROSS, _NET = Key("gross", "sky", line="dashed"), Key("net of costs", "blue")
+_CONTROL = Key("net, text withheld", "orange", line="dotted")
+_ALWAYS_LONG = Key("net, always long", "grey", line="dashdot")
+
+
+@dataclass(frozen=True)
+class Book:
+    board: Board
+    row: PnlRow
+    account: Account
+
+    @property
+    def name(self) -> str:
+        return f"{self.board.name} {self.row.asset or ''}".strip()
+
+    @property
+    def cells(self) -> list[Cell]:
+        return [cells.track(self.name, self.board.scores.simulated), cells.model(self.row.model, self.row.flags)]
+
+
+def trade(boards: Sequence[Board], terms: Terms) -> tuple[list[Book], list[Caveat]]:
+    books, idle = [], []
+    for board in boards:
+        played, order = board.played, list(board.flags)
+        assert isinstance(played.track, TextTrack)
+        tests = list(backtests(played.track, played.trials, played.cards, terms))
+        # The choice of book looks at how sparse the texts are, and never at returns.
+        if tests and all(
+            row.book == "weekly" and row.cohorts < row.small_cohorts for row, _ in tests if row.arm == "text"
+        ):
+            tests = list(
+                backtests(played.track, played.trials, played.cards, terms.model_copy(update={"book": "daily"}))
+            )
+        own = [Book(board, row, account) for row, account in tests if account]
+        books += sorted(own, key=lambda book: order.index(book.row.model))
+        idle += [board.name] * (not own and any(row.n for row in board.scores.rows))
+    caveats = []
+    if short := [book.board.name for book in books if "short sample" in book.row.flags]:
+        caveats.append(Caveat("Short back-tests", f"On {cells.listing(short)}: {FLAGS['short sample']}."))
+    if idle:
+        why = "no cohort had enough differing forecasts to trade; `finbench pnl` says more"
+        caveats.append(Caveat("No back-test", f"On {cells.listing(idle)}: {why}."))
+    return books, caveats
+
+
+def equity(books: Sequence[Book], terms: Terms) -> Exhibit | None:
+    panels: list[tuple[int, Panel]] = []
+    keys = []
+    for book in (book for book in books if book.row.arm == "text"):
+        same = [other for other in books if other.name == book.name]
+        series = [_curve(_GROSS, book.account, book.account.gross), _curve(_NET, book.account, _net(book, terms))]
+        for other in (other for other in same if other.row.model == book.row.model and other is not book):
+            key = _CONTROL if other.row.arm == "withheld" else _ALWAYS_LONG
+            series.append(_curve(key, other.account, _net(other, terms)))
+        totals = [np.cumsum(daily) for other in same for daily in (other.account.gross, _net(other, terms))]
+        y = Axis("cumulative return", charts.share, [f(total) for total in totals for f in (np.min, np.max)])
+        about = f"{book.row.model}'s cumulative return on {book.name}"
+        svg = charts.plot(about, series, Axis("", dated=True), y, [Rule(y=0)])
+        tags = [flag for flag in book.row.flags if flag in (*book.board.labels(book.row.model), "may be memory")]
+        rank = list(book.board.flags).index(book.row.model)
+        panels.append((rank, Panel(f"{book.name} · {book.row.model}", svg, tags)))
+        keys += [one.key for one in series]
+    columns = [TRACK, MODEL, words("Arm"), numbers("Gross a year", "gross"), numbers("Net a year", "net")]
+    columns += [ranged("Sharpe", "sharpe"), numbers("Drawdown", "max_drawdown"), numbers("Turnover", "turnover")]
+    lines = (
+        [
+            *(*book.cells, cells.text(book.row.arm)),
+            *(cells.number(book.row.gross, "+.1%"), cells.number(book.row.net, "+.1%")),
+            cells.interval(book.row.sharpe, book.row.sharpe_ci),
+            *(cells.number(book.row.max_drawdown, ".1%"), cells.number(book.row.turnover, ".1f")),
+        ]
+        for book in books
+    )
+    rules: dict[str, list[str]] = {}
+    for book in books:
+        rules.setdefault(trading_rule(book.row, terms), []).append(book.board.name)
+    notes = [f"{cells.listing(names)}: {rule}" for rule, names in rules.items()]
+    reading = (
+        "Returns on fixed capital, not reinvested. A curve is one path and carries no interval: the Sharpe ratio's,"
+        " among the numbers beneath, shows how much of it could be luck."
+    )
+    ordered = leaders_first(panels)
+    table, legend = cells.table(columns, lines), list(dict.fromkeys(keys))
+    return Exhibit("equity", "Equity curves, gross and net", reading, table, ordered, legend, notes) if panels else None
+
+
+def cost_sweep(books: Sequence[Book], keys: Mapping[str, Key], terms: Terms) -> Exhibit | None:
+    sweeps = [(b, b.row.sweep) for b in books if b.row.arm == "text" and not isinstance(b.row.sweep, Undefined)]
+    costs, panels = sorted({*SWEEP_BPS, terms.cost_bps}), []
+    for name, board in {book.name: book.board for book, _ in sweeps}.items():
+        series = [Series(keys[b.row.model], costs, [at.net for at in sweep]) for b, sweep in sweeps if b.name == name]
+        x, y = Axis("trading cost, bps one way"), Axis("net return a year", charts.share)
+        svg = charts.plot(f"Net return against trading cost on {name}", series, x, y, [Rule(y=0)])
+        panels.append(Panel(f"{name} · {board.scores.title}", svg, board.tags))
+    columns = [TRACK, MODEL, *(numbers(f"{bps:g} bps", f"net_at_{bps:g}_bps") for bps in costs)]
+    lines = (
+        [*book.cells, *(cells.number(at.net, "+.1%") for at in sweep), cells.number(book.row.break_even_bps, ".1f")]
+        for book, sweep in sweeps
+    )
+    table = cells.table([*columns, numbers("Break-even, bps", "break_even_bps")], lines)
+    reading = "The same books at other trading costs. A line crosses zero at its break-even cost."
+    legend = list(dict.fromkeys(keys[book.row.model] for book, _ in sweeps))
+    notes = [
+        f"May be memory on {name}: {cells.listing(recalled)}."
+        for name in dict.fromkeys(book.name for book, _ in sweeps)
+        if (recalled := [b.row.model for b, _ in sweeps if b.name == name and "may be memory" in b.row.flags])
+    ]
+    return Exhibit("costs", "The cost sweep", reading, table, panels, legend, notes) if panels else None
+
+
+def _net(book: Book, terms: Terms) -> np.ndarray:
+    return book.account.net(terms.cost_bps, terms.borrow_bps)
+
+
+def _curve(key: Key, account: Account, daily: np.ndarray) -> Series:
+    """Thinned to each stretch's high and low, so that no drawdown is lost."""
+    total = np.cumsum(daily)
+    stretches = np.array_split(np.arange(len(total)), min(len(total), MOST_POINTS // 2))
+    kept = sorted(
+        {0, len(total) - 1, *(days[pick(total[days])] for days in stretches for pick in (np.argmin, np.argmax))}
+    )
+    return Series(key, list(account.sessions[kept].date), total[kept].tolist())

@@ -1,0 +1,72 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from lxml import etree, html
+from scipy.stats import spearmanr
+
+from finbench.graders.frontier import frontier
+from finbench.report import charts
+from finbench.report.canvas import nth_key
+from finbench.report.excerpts import without_results
+from finbench.tracks.text.analysis.extremes import contributions
+from tests.support.decision_logs import study_log
+
+
+@given(st.dictionaries(st.text("abc", max_size=3), st.tuples(st.integers(0, 3), st.integers(0, 3))))
+def test_the_frontier_is_whatever_nothing_beats(points):
+    def beaten(own):
+        return any(other != own and other[0] <= own[0] and other[1] >= own[1] for other in points.values())
+
+    assert set(frontier(points)) == {name for name, point in points.items() if not beaten(point)}
+
+
+def test_the_events_contributions_average_to_the_ic():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(
+        {"text": rng.integers(5, size=60), "outcome_bps": rng.normal(size=60), "stratum": [*"aab"] * 20}
+    )
+    ics = [len(part) * spearmanr(part["text"], part["outcome_bps"]).statistic for _, part in rows.groupby("stratum")]
+    assert contributions(rows).mean() == pytest.approx(sum(ics) / 60)
+    assert contributions(rows.assign(text=1)).empty
+
+
+def test_a_result_is_hidden_in_any_unit_and_a_parameter_is_not():
+    said = "over 12 months: 0.1234, or 12.3%, or 1,234 bps, or 1.2e-1, with 7 trades; x[0]"
+    assert without_results(said, "hold 12 months", [0.1234, 7]) == (
+        "over 12 months: ▒, or ▒%, or ▒ bps, or ▒, with ▒ trades; x[0]"
+    )
+
+
+def test_a_chart_holds_any_name_as_text_and_takes_its_colours_from_the_page():
+    name = "模型 <a>&$\\frac$ #000001 \x1b\uffff"
+    rows = [(name, [charts.Mark(nth_key("", 0), 0.1, (0.0, 0.2))])]
+    root = etree.fromstring(charts.intervals(name, rows, charts.Axis("IC")))
+    assert "模型 <a>&$\\frac$ #000001 \\x1b" in root.itertext()
+    assert not any("#" in style for style in root.xpath("//@style"))
+
+
+def test_a_decision_log_alone_gives_an_audit_and_no_other_section(finbench):
+    study_log().to_csv("log.csv", index=False)
+    (finding,) = finbench("report", "--decisions", "log.csv", "--json").json["findings"]
+    assert finding["claim"] == "log.csv picked no detectably better than chance."
+    assert all(figure in finding["evidence"] for figure in ("310 changes in 723 events", "+15.2", "−10.6", "−1.2"))
+    page = html.parse("report.html")
+    assert page.xpath("//figure/@id") == ["null", "decomposition"]
+    assert "agent: −10.6" in page.xpath("string(//figure[@id='null'])")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([], "name a run folder"),
+        (["absent"], "absent: not a finbench run"),
+        (["run", "--to", "run/manifest.json"], "ends in .html"),
+        (["run", "--include", "keys"], "--include keys: choose from text, answers"),
+        (["run", "--cost-bps", "nan"], "--cost-bps nan"),
+    ],
+)
+def test_bad_input_gets_one_line_and_writes_nothing(finbench, tmp_path, arguments, cause):
+    assert cause in finbench.refuses("report", *arguments)
+    assert not list(tmp_path.glob("*.html"))
