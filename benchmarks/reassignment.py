@@ -13,6 +13,7 @@ from finbench.graders.audit.pools import Pools
 from finbench.graders.audit.significance import by_reassignment
 
 DRAWS = 5000
+PEER_EVENTS = 10_000
 CELLS = 500_000
 """Draws times events in one numpy batch, which bounds its memory."""
 
@@ -57,21 +58,23 @@ def cpu_seconds(repeats, function, *arguments):
 
 def main():
     audit(decisions(100), AuditTerms())
-    print(" events  finbench  µs/event  permuted  argpartition  speed-up  whole audit   (CPU seconds)")
+    print(" events  finbench  µs/event  whole audit  permuted  argpartition  speed-up   (CPU seconds)")
+    speed_ups, per_event = [], []
     for events in (723, 10_000, 30_000, 100_000):
         log = decisions(events)
         pools = Pools(log["rule"].to_numpy(), (log["agent"] - log["rule"]).to_numpy(), log["return_bps"].to_numpy())
-        repeats = 7 if events < 5000 else 1
-        ours = cpu_seconds(max(repeats, 2), by_reassignment, pools, DRAWS, np.random.default_rng(0))
-        peers = [cpu_seconds(repeats, with_numpy, pools, place) for place in (shuffled, partitioned)]
-        whole = cpu_seconds(repeats, audit, log, AuditTerms())
-        if events < 5000:
-            for place in (shuffled, partitioned):
-                assert abs(with_numpy(pools, place).std() / pools.null_deviation_bps - 1) < 0.05
-        print(
-            f"{events:7,}  {ours:8.4f}  {1e6 * ours / events:8.1f}  {peers[0]:8.3f}  {peers[1]:12.3f}"
-            f"  {min(peers) / ours:7.1f}x  {whole:11.3f}"
-        )
+        ours = cpu_seconds(5, by_reassignment, pools, DRAWS, np.random.default_rng(0))
+        per_event.append(ours / events)
+        line = f"{events:7,}  {ours:8.4f}  {1e6 * ours / events:8.1f}  {cpu_seconds(2, audit, log, AuditTerms()):11.3f}"
+        if events <= PEER_EVENTS:
+            places = (shuffled, partitioned)
+            assert all(abs(with_numpy(pools, place).std() / pools.null_deviation_bps - 1) < 0.05 for place in places)
+            peers = [cpu_seconds(5 if events < 1000 else 2, with_numpy, pools, place) for place in places]
+            speed_ups.append(min(peers) / ours)
+            line += f"  {peers[0]:8.3f}  {peers[1]:12.3f}  {speed_ups[-1]:7.1f}x"
+        print(line)
+    if min(speed_ups) < 5 or per_event[-1] > 1.5 * per_event[1]:
+        raise SystemExit("missed a target: 5 times as fast as numpy, and a steady time per event from 10,000 on")
 
 
 if __name__ == "__main__":

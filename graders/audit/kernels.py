@@ -4,49 +4,49 @@ import numpy as np
 
 from finbench.graders.compiled import kernel
 
+_LANES = 256
+"""Draws taken together: enough to fill the vector units, few enough to stay in the processor's first cache."""
+
 
 @kernel
 def reassign(
-    returns: np.ndarray, starts: np.ndarray, changes: np.ndarray, counts: np.ndarray, draws: int, seed: np.uint64
+    returns: np.ndarray, starts: np.ndarray, changes: np.ndarray, counts: np.ndarray, seeds: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The total payoff and the number of wins of each draw. `returns` is shuffled in place.
+    """The total payoff and the number of wins of each draw. `seeds` is uint32, four by draws.
 
-    Pool p is `returns[starts[p]:starts[p + 1]]`, and `counts[p, k]` of its events get `changes[p, k]`. The last and
-    commonest change takes whatever a partial Fisher-Yates shuffle leaves, so at most two thirds are ever drawn. A
-    pool is finished before the next begins, which keeps it in the processor's cache.
+    Pool p is `returns[starts[p]:starts[p + 1]]`, and `counts[p, k]` of its events get `changes[p, k]`, for three k.
+    Each event in turn gets a change with the chance that those still to be placed give it (Knuth's selection
+    sampling). A shuffle would jump about in memory, and slow down once a pool outgrows the cache.
     """
-    payoffs, wins = np.zeros(draws), np.zeros(draws, np.int64)
-    state = seed
-    last = changes.shape[1] - 1
-    for p in range(len(starts) - 1):
-        pool = returns[starts[p] : starts[p + 1]]
-        size = np.uint64(len(pool))
-        rest = changes[p, last]
-        pool_total, pool_wins = 0.0, 0
-        for value in pool:
-            pool_total += value
-            pool_wins += rest * value > 0
-        for draw in range(draws):
-            payoff, won, place = rest * pool_total, pool_wins, np.uint64(0)
-            for k in range(last):
-                total, ups, downs = 0.0, 0, 0
-                for _ in range(counts[p, k]):
-                    # SplitMix64 (Steele, Lea and Flood, 2014), inline: a call to numpy's generator would cost more
-                    # than all the rest. Scaling 32 bits to the range is uneven by under size / 2³².
-                    state += np.uint64(0x9E3779B97F4A7C15)
-                    bits = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-                    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-                    pick = place + (((bits >> np.uint64(32)) * (size - place)) >> np.uint64(32))
-                    value = pool[pick]
-                    pool[pick] = pool[place]
-                    pool[place] = value
-                    place += np.uint64(1)
-                    total += value
-                    ups += value > 0
-                    downs += value < 0
-                change = changes[p, k]
-                payoff += (change - rest) * total
-                won += ups * (int(change > 0) - int(rest > 0)) + downs * (int(change < 0) - int(rest < 0))
-            payoffs[draw] += payoff
-            wins[draw] += won
+    draws = seeds.shape[1]
+    payoffs, wins = np.zeros(draws), np.zeros(draws, np.int32)
+    for first in range(0, draws, _LANES):
+        lanes = min(_LANES, draws - first)
+        end = first + lanes
+        s0, s1 = seeds[0, first:end].copy(), seeds[1, first:end].copy()
+        s2, s3 = seeds[2, first:end].copy(), seeds[3, first:end].copy()
+        payoff, won = np.zeros(lanes), np.zeros(lanes, np.int32)
+        firsts, both = np.empty(lanes, np.int32), np.empty(lanes, np.int32)
+        for p in range(len(starts) - 1):
+            firsts[:], both[:] = counts[p, 0], counts[p, 0] + counts[p, 1]
+            for event in range(starts[p], starts[p + 1]):
+                left = np.uint32(starts[p + 1] - event)
+                a, b, c = returns[event] * changes[p, 0], returns[event] * changes[p, 1], returns[event] * changes[p, 2]
+                a_wins, b_wins, c_wins = np.int32(a > 0), np.int32(b > 0), np.int32(c > 0)
+                for lane in range(lanes):
+                    # xoshiro128+ (Blackman and Vigna, 2021), inline so that the lanes run on vector units. Scaling
+                    # 32 bits to the range is uneven by under left / 2³².
+                    w, x, y, z = s0[lane], s1[lane], s2[lane], s3[lane]
+                    pick = np.int32((np.uint64(np.uint32(w + z)) * np.uint64(left)) >> np.uint64(32))
+                    y, z = np.uint32(y ^ w), np.uint32(z ^ x)
+                    s0[lane], s1[lane] = w ^ z, x ^ y
+                    s2[lane] = y ^ np.uint32(x << np.uint32(9))
+                    s3[lane] = np.uint32(z << np.uint32(11)) | np.uint32(z >> np.uint32(21))
+                    is_first, is_either = pick < firsts[lane], pick < both[lane]
+                    firsts[lane] -= is_first
+                    both[lane] -= is_either
+                    payoff[lane] += a if is_first else b if is_either else c
+                    won[lane] += a_wins if is_first else b_wins if is_either else c_wins
+        for lane in range(lanes):
+            payoffs[first + lane], wins[first + lane] = payoff[lane], won[lane]
     return payoffs, wins

@@ -1,6 +1,7 @@
 """Events among which an agent's changes could as well have fallen, and what follows from that in closed form."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -23,22 +24,22 @@ class Pools:
         self.movable = (self._counts.max(axis=1) < self.sizes)[self.pool]
         """False for events whose whole pool was treated alike, so that no reassignment moves anything there."""
 
-    @property
+    @cached_property
     def payoff_bps(self) -> np.ndarray:
         return self.change * self.return_bps
 
-    @property
+    @cached_property
     def matched_bps(self) -> np.ndarray:
         """What each change would earn, on average, on an event of its pool taken at random."""
         return self.change * self._mean(self.return_bps)
 
-    @property
+    @cached_property
     def matched_wins(self) -> np.ndarray:
         """Each change's chance of a gain there."""
         longer, shorter = (side * self._mean(gains) for side, gains in self._sides())
         return longer + shorter
 
-    @property
+    @cached_property
     def null_deviation_bps(self) -> float:
         """The standard deviation of the total payoff over all reassignments (Hoeffding, 1951)."""
         change, returns = (self._sum((x - self._mean(x)) ** 2) for x in (self.change, self.return_bps))
@@ -50,10 +51,13 @@ class Pools:
 
         # Sorted, so that the order of a log's rows moves no draw.
         returns = self.return_bps[np.lexsort((self.return_bps, self.pool))].astype(float)
-        rarest_first = np.argsort(self._counts, axis=1, kind="stable")
-        counts = np.take_along_axis(self._counts, rarest_first, axis=1)
+        # From one position of the rule, an agent has three to choose from.
+        commonest = np.argsort(self._counts, axis=1, kind="stable")[:, -len(POSITIONS) :]
+        counts = np.take_along_axis(self._counts, commonest, axis=1)
         starts = np.concatenate([[0], np.cumsum(self.sizes)])
-        return reassign(returns, starts, _CHANGES[rarest_first], counts, draws, rng.integers(2**64, dtype=np.uint64))
+        return reassign(
+            returns, starts, _CHANGES[commonest], counts, rng.integers(2**32, size=(4, draws), dtype=np.uint32)
+        )
 
     def matched_bps_without(self, cluster: np.ndarray) -> np.ndarray:
         """The total of `matched_bps` with each cluster left out in turn, and the pools' means taken again."""
