@@ -14,6 +14,8 @@ from finbench.harness.models.truncation import PromptMeter
 from finbench.harness.trial import Json
 
 _REFUSALS = (400, 404, 405, 422, 501)
+# NaN is not JSON, and SQLite cannot query a journal entry that holds one.
+_JSON = json.JSONDecoder(parse_constant=lambda _: None)
 
 
 class Gateway(Model):
@@ -74,7 +76,7 @@ def _encoded(sending: Sending) -> bytes:
 def _decoded(received: Received, sending: Sending) -> Json:
     """Whatever came, as a Chat Completions body."""
     try:
-        body = json.loads(received.text)
+        body = _JSON.decode(received.text.removeprefix("\ufeff"))
     except (ValueError, RecursionError):
         body = streams.as_completion(received.text) or None
     if isinstance(body, list) and len(body) == 1:  # Gemini wraps its errors in a list.
