@@ -211,3 +211,12 @@ def test_b1_fixes_its_beta_and_b7_forecasts_both_assets(author, finbench, endpoi
     assert sorted((board["track"], board["state"]) for board in boards) == [("b1", "final"), ("b7", "final")]
     settled = read(f"locked_predictions/{b7['name']}.settled.json")
     assert [outcome["asset"] for outcome in settled["outcomes"]] == ["SPY", "TLT"]
+
+
+def test_a_restricted_file_is_not_sent_to_another_provider(author, finbench, endpoint, paid):
+    author.at(f"{MONDAY} 12:00")
+    events = author.events(releases())
+    (author.root / "finbench.toml").write_text('[restrict]\n"../events.csv" = ["anthropic"]\n')
+    assert "events.csv may go only to anthropic" in finbench.refuses("lock", "b4", *events, *paid)
+    assert not endpoint.requests
+    assert author.lock().exists()
