@@ -49,8 +49,17 @@ def p_figure(p_value: float | Undefined) -> str:
     return "<0.001" if isinstance(p_value, float) and p_value < 0.001 else figure(p_value, ".3f")
 
 
-def verdict(found: Audit) -> str:
-    return f"untested: {found.p_value.reason}" if isinstance(found.p_value, Undefined) else found.verdict
+def verdict(row: AuditRow) -> str:
+    if isinstance(row.p_value, Undefined):
+        return f"untested: {row.p_value.reason}"
+    return row.verdict + _unless_remembered(row)
+
+
+def _unless_remembered(row: AuditRow) -> str:
+    if row.verdict != "better than chance" or not {"before the cutoff", "unknown cutoff"} & set(row.flags):
+        return ""
+    later = f" (after its cutoff: {row.post_cutoff.verdict})" if isinstance(row.post_cutoff, Audit) else ""
+    return f", which may be memory{later}"
 
 
 def summary_lines(name: str, found: Audit) -> Iterator[list[str]]:
@@ -143,9 +152,10 @@ def _findings(row: AuditRow) -> Iterator[str]:
         yield f"No test: {row.p_value.reason}."
     else:
         within = f" within each {row.terms['within']}" if row.terms["within"] else ""
+        claim = _VERDICTS[row.verdict] + _unless_remembered(row)
         method = f"{row.terms['draws']:,} reassignments" if row.method == "reassignment" else "a cluster jackknife"
         yield (
-            f"{_VERDICTS[row.verdict]}: percentile {figure(row.percentile, '.1f')}, two-sided p {p_figure(row.p_value)}"
+            f"{claim}: percentile {figure(row.percentile, '.1f')}, two-sided p {p_figure(row.p_value)}"
             f" ({method}{within}). This sample could detect {figure(row.detectable_bps, ',.0f')} bps per intervention"
             " at 80% power."
         )

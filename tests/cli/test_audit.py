@@ -123,3 +123,9 @@ def test_a_text_run_is_audited_by_clusters(finbench):
     shown = finbench("audit", "run").stdout
     assert "[simulated data]" in shown and "untested: the agent never departs" in shown
     assert "--track b1" in finbench.refuses("audit", "run", "--track", "b1")
+
+
+def test_skill_before_a_cutoff_is_not_left_unqualified(finbench):
+    finbench("run", "b7", "--model", "builtin/memoriser", "--set", "data=simulated", "--out", "run")
+    shown = " ".join(finbench("audit", "run").stdout.split())
+    assert "better than chance, which may be memory (after its cutoff: not detectable)" in shown
