@@ -18,7 +18,7 @@ _MINUTES_TIME = time(14)  # the standing practice: no page states it
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _DAY = r"([A-Za-z]{3})[a-z]{0,6}\.? (\d{1,2}),? (\d{4})"
 _PAGE_LINK = re.compile(r"/[\w/.-]*?((?:19|20)\d{6})(?:[a-z]{0,7}\.html?|/|/default\.htm)?")
-_CLOCK = re.compile(r"(\d{1,2})(?::(\d\d))? ?([ap])\.? ?m\b\.?(?: \(?([A-Z]{2,3})\b)?")
+_CLOCK = re.compile(r"(\d{1,2})(?::(\d\d))? ?([apAP])\.? ?[mM]\b\.?(?: \(?([A-Z]{2,3})\b)?")
 _POLICY_TITLE = re.compile(r"FOMC statement(?! o[fn]\b)", re.I)
 _PAGE_END = re.compile(r"for media inquiries|implementation note issued|last update:|\d{4} monetary policy$", re.I)
 
@@ -105,7 +105,7 @@ def _released_at(day: date | None, release: str) -> datetime | date | None:
     hour, minute = int(clock[1]), int(clock[2] or 0)
     if not (1 <= hour <= 12 and minute < 60):
         raise InputError(f"{clock[0]!r} is not a time of day")
-    return datetime.combine(day, time(hour % 12 + 12 * (clock[3] == "p"), minute), NEW_YORK)
+    return datetime.combine(day, time(hour % 12 + 12 * (clock[3] in "pP"), minute), NEW_YORK)
 
 
 def _html(raw: bytes) -> etree._Element:
