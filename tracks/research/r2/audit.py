@@ -79,7 +79,7 @@ def audit(market: Market, period: Period, history: History, options: MiningOptio
         )
     with period.turn:
         dimensions, affinities = _geometry(signals, pool, day)
-    left_out, replays = _replay_screening(period, history, options)
+    left_out, replays = replay_screening(period, history, options)
     return replace(found, dimensions=dimensions, affinities=affinities, screened_out=left_out, replays=replays)
 
 
@@ -96,7 +96,7 @@ def _geometry(signals: Signals, pool: Pool, bars_a_day: int) -> tuple[float | No
     return len(used) ** 2 / float((correlations[: len(used), : len(used)] ** 2).sum()), affinities
 
 
-def _replay_screening(period: Period, history: History, options: MiningOptions) -> tuple[int, list[Replay]]:
+def replay_screening(period: Period, history: History, options: MiningOptions) -> tuple[int, list[Replay]]:
     """Batches are taken in a seeded order until `replays` candidates are reached, and the last one is cut there."""
     submitted = {parse(each.expression).key: n for n, each in enumerate(history.evaluations) if each.verdict != INVALID}
     left_out: set[str] = set()

@@ -127,10 +127,10 @@ def _branchings(trials: pd.DataFrame) -> tuple[Branching, ...]:
     for trial in trials.itertuples():
         parent, mark = branch_origin(trial.item)
         by_mark[mark][trial.arm].setdefault(parent, []).extend([trial.answer] if trial.answer else [])
-    return tuple(_branching(mark, by_mark[mark]) for mark in sorted(by_mark))
+    return tuple(branching(mark, by_mark[mark]) for mark in sorted(by_mark))
 
 
-def _branching(mark: int, answers: Mapping[str, Mapping[int, list[Json]]]) -> Branching:
+def branching(mark: int, answers: Mapping[str, Mapping[int, list[Json]]]) -> Branching:
     """Branches of one parent share its luck, so each parent counts once."""
 
     def by_parent(arm: str, name: str) -> dict[int, float]:
