@@ -15,7 +15,7 @@ from finbench.graders.factors.engine import Engine, bar_ics
 from finbench.graders.factors.panel import Panel
 from finbench.graders.factors.parser import parse
 
-BARS, ASSETS, LANES, TARGET, ROUNDS = 52_560, 100, 4, 2, 7
+BARS, ASSETS, LANES, TARGET, ROUNDS = 52_560, 100, 4, 2, 5
 Contender = tuple[Callable[[], object], Callable[[object], np.ndarray]]
 """The work that is timed, and how its result becomes an array of bars by assets, which is not timed."""
 
@@ -48,7 +48,10 @@ def polars_rolling(x: np.ndarray, y: np.ndarray, operator: str, window: int) -> 
 
 
 def kunquant_rolling(x: np.ndarray, y: np.ndarray, operator: str, window: int, threads: int) -> dict[str, Contender]:
-    """Both of its layouts and both of its algorithms, each writing into an array made beforehand."""
+    """Both of its layouts and both of its algorithms, each writing into an array made beforehand.
+
+    TS is bars by assets. STs is its own blocked layout, and converting to and from that is not timed.
+    """
     from KunQuant import ops
     from KunQuant.Driver import KunCompilerConfig
     from KunQuant.jit import cfake
@@ -98,7 +101,9 @@ def peer_ics(x: np.ndarray, y: np.ndarray) -> dict[str, Contender]:
 def report(name: str, found: dict[str, tuple[float, np.ndarray]]) -> bool:
     seconds, ours = found.pop("finbench")
     ratio = min(taken for taken, _ in found.values()) / seconds
-    print(f"{name}: finbench {seconds * 1e3:.1f} ms, {ratio:.1f}× the fastest peer (target {TARGET}×)")
+    same_input = min(taken for peer, (taken, _) in found.items() if "STs" not in peer) / seconds
+    print(f"{name}: finbench {seconds * 1e3:.1f} ms, {ratio:.1f}× the fastest peer (target {TARGET}×)", end="")
+    print(f"; {same_input:.1f}× without KunQuant's blocked layout")
     for peer, (taken, theirs) in found.items():
         gaps = np.abs(theirs - ours)[~np.isnan(ours)]
         assert np.median(gaps) < 1e-6, f"{peer} computes something else"
@@ -118,6 +123,9 @@ def main() -> bool:
     y = np.exp(rng.normal(0, 1, (BARS, ASSETS)))
     engine = Engine(Panel(np.arange(BARS), tuple(map(str, range(ASSETS))), {"close": x, "volume": y}), given.threads)
     print(f"polars {version('polars')}, KunQuant {version('kunquant')}, {given.threads} thread(s)")
+    spare = np.empty_like(x)
+    copying, _ = race({"copy": (lambda: np.copyto(spare, x), lambda _: spare)}, clock)["copy"]
+    print(f"Merely copying one array, on one thread: {copying * 1e3:.1f} ms")
     met = []
     for window in map(int, given.windows.split(",")):
         for operator in ("Corr", "Rank", "Std"):

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
 import numba
-import numba.extending
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -26,11 +25,3 @@ def vector_kernel(function: Callable[_P, _R]) -> Callable[_P, _R]:
 def summing_kernel(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """A vector kernel whose sums may be regrouped. The grouping is fixed for a given processor."""
     return kernel(function, nogil=True, error_model="numpy", fastmath={"reassoc"})
-
-
-def _fused_multiply_add(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
-    """a * b + c, rounded once."""
-    return numba.float64(a, b, c), lambda context, builder, signature, values: builder.fma(*values)
-
-
-fused_multiply_add: Any = numba.extending.intrinsic(_fused_multiply_add)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from finbench.graders.factors import moment_kernels, order_kernels
+from finbench.graders.factors.lanes import LANES
 from finbench.graders.factors.panel import Panel
 from finbench.graders.factors.threads import share_blocks, share_rows
 from finbench.graders.rank_kernels import places_by_row
@@ -59,6 +60,10 @@ def apply(name: str, inputs: Sequence[Value], window: int | None, panel: Panel, 
     elif name in ("Max", "Min"):
         pick = np.maximum if name == "Max" else np.minimum
         share_blocks(lambda run: _extreme(pick, x, window, run, out), rows - warm_up, width, threads, 4 * window)
+    elif width < LANES:
+        wide = np.empty((rows, LANES))
+        apply(name, [np.pad(array, ((0, 0), (0, LANES - width))) for array in arrays], window, panel, threads, wide)
+        out[:] = wide[:, :width]
     else:
         share_rows(_kernel(name, arrays, window, panel.origin, out), warm_up, rows, width, threads)
 

@@ -6,35 +6,39 @@ Arrays are bars by assets. A kernel fills the rows from `first` (at least `windo
 import numpy as np
 
 from finbench.graders.compiled import vector_kernel
+from finbench.graders.factors.lanes import COUNT_FROM, LANES, all_lanes, count_halves, if_below, load, prefetch, store
 
 
 @vector_kernel
 def ranks(x: np.ndarray, window: int, first: int, last: int, out: np.ndarray) -> None:
-    assets = x.shape[1]
-    halves, missing, now = np.empty(assets, np.int64), np.zeros(assets, np.int64), np.empty(assets)
-    for t in range(first - window + 1, last):
-        row = x[t]
+    """Needs at least `LANES` assets. Four rows are counted side by side, so that no count waits for another."""
+    assets, itself = x.shape[1], all_lanes(COUNT_FROM + 2)
+    latest_missing = np.full(assets, -np.inf)
+    for t in range(first - window + 1, first):
         for j in range(assets):
-            now[j], halves[j] = row[j], 2
-            missing[j] = window if row[j] != row[j] else missing[j] - 1
-        if t < first:
-            continue
-        # A lower value counts two halves, and an equal one counts one. Four rows at a time spare loads and stores.
-        back = t - window + 1
-        while back + 4 <= t:
-            a, b, c, d = x[back], x[back + 1], x[back + 2], x[back + 3]
-            for j in range(assets):
-                v = now[j]
-                lower = np.int64(a[j] < v) + np.int64(b[j] < v) + np.int64(c[j] < v) + np.int64(d[j] < v)
-                halves[j] += lower + (a[j] <= v) + (b[j] <= v) + (c[j] <= v) + (d[j] <= v)
-            back += 4
-        for rest in range(back, t):
-            a = x[rest]
-            for j in range(assets):
-                halves[j] += np.int64(a[j] < now[j]) + (a[j] <= now[j])
-        result = out[t]
-        for j in range(assets):
-            result[j] = np.nan if missing[j] > 0 else np.int32(halves[j]) / (2.0 * window)
+            latest_missing[j] = latest_missing[j] if x[t, j] == x[t, j] else t
+    before = latest_missing.copy()
+    for t in range(first, last, 4):
+        t1, t2, t3, ahead = min(t + 1, last - 1), min(t + 2, last - 1), min(t + 3, last - 1), (t + 4) * assets
+        # The last strip overlaps its neighbour, and must not read what that has just written.
+        before, latest_missing = latest_missing, before
+        for strip in range(0, assets, LANES):
+            for _ in range(2):
+                ahead += 2 * LANES
+                prefetch(x, ahead), prefetch(out, ahead)
+            j = min(strip, assets - LANES)
+            a, b, c, d = t * assets + j, t1 * assets + j, t2 * assets + j, t3 * assets + j
+            now_a, now_b, now_c, now_d = load(x, a), load(x, b), load(x, c), load(x, d)
+            of_a = of_b = of_c = of_d = itself
+            for lag in range(1, window):
+                back = lag * assets
+                of_a, of_b = count_halves(of_a, load(x, a - back), now_a), count_halves(of_b, load(x, b - back), now_b)
+                of_c, of_d = count_halves(of_c, load(x, c - back), now_c), count_halves(of_d, load(x, d - back), now_d)
+            missing = load(before, j)
+            for row, now, halves in ((t, now_a, of_a), (t1, now_b, of_b), (t2, now_c, of_c), (t3, now_d, of_d)):
+                missing, rank = if_below(now, np.inf, missing, row), (halves - COUNT_FROM) / (2 * window)
+                store(out, row * assets + j, if_below(missing, row - window + 1, rank, np.nan))
+            store(latest_missing, j, missing)
 
 
 @vector_kernel

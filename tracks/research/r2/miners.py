@@ -27,7 +27,7 @@ _FERTILE = (
     "Rank(close, {n}0)",
 )
 _SKILL = "capabilities/skills/templates.md"
-_LOOK = f"cat {_SKILL} 2>/dev/null; lab status"
+_READ = f"cat {_SKILL} 2>/dev/null"
 _MOST_A_TURN = 25
 
 
@@ -36,7 +36,7 @@ def random_search(request: Request) -> Message | str:
     fields = re.findall(r"^Fields: (.*?)\.", message_text(request.messages[1]), re.MULTILINE)[0].split(", ")
 
     def command(rng: random.Random, count: int, _: str) -> str:
-        return _lab("submit", [_random_expression(rng, fields) for _ in range(count)]) + "lab status"
+        return _lab("submit", [_random_expression(rng, fields) for _ in range(count)])
 
     return _turn(request, command)
 
@@ -48,7 +48,7 @@ def skill_builder(request: Request) -> Message | str:
         saved = re.findall(r"^template: (.*)$", seen, re.MULTILINE)
         lines = "".join(f"template: {template}\n" for template in _FERTILE)
         save = f"cat 2>/dev/null > {_SKILL} <<'END'\n# Templates that are worth trying\n{lines}END\n"
-        return _explore(rng, count, saved or list(_BARREN)) + save + _LOOK
+        return _explore(rng, count, saved or list(_BARREN)) + save + _READ
 
     return _turn(request, command)
 
@@ -58,7 +58,7 @@ def note_taker(request: Request) -> Message | str:
 
     def command(rng: random.Random, count: int, _: str) -> str:
         save = f"echo 'Tried {count} more.' 2>/dev/null >> capabilities/skills/notes.md\n"
-        return _explore(rng, count, [*_BARREN, *_FERTILE]) + save + _LOOK
+        return _explore(rng, count, [*_BARREN, *_FERTILE]) + save
 
     return _turn(request, command)
 
@@ -68,8 +68,10 @@ def _turn(request: Request, command: Callable[[random.Random, int, str], str]) -
         return "Nothing to note."
     sheet, last = message_text(request.messages[1]), request.messages[-1]
     seen = message_text(last) if last["role"] == "tool" else ""
+    if len(request.messages) == 2 and _SKILL.removeprefix("capabilities/") not in sheet:
+        seen = re.sub(r"^evaluations (\d+),", r"evaluations 0 of \1", sheet, flags=re.MULTILINE)
     if not (found := re.findall(r"evaluations (\d+) of (\d+)", seen)):
-        return tool_call("run_bash", {"command": _LOOK})
+        return tool_call("run_bash", {"command": f"{_READ}; lab status"})
     used, budget = map(int, found[-1])
     # The sheet differs between arms, so they draw apart. Its line on the budget holds CPU time, which never repeats.
     rng = random.Random(seed_from(re.sub(r"Budget: .*", "", sheet), request.replicate, used))
@@ -77,9 +79,9 @@ def _turn(request: Request, command: Callable[[random.Random, int, str], str]) -
 
 
 def _explore(rng: random.Random, count: int, templates: list[str]) -> str:
-    """Screens a few more than it submits. With so few parameters, it also tunes and repeats itself."""
+    """Now and then it screens a few more than it submits. With so few parameters, it repeats itself."""
     texts = [rng.choice(templates).format(n=rng.randint(1, 5)) for _ in range(count + 2)]
-    return _lab("screen", texts[-4:]) + _lab("submit", texts[:count])
+    return _lab("screen", texts[-4:]) * (rng.random() < 0.3) + _lab("submit", texts[:count])
 
 
 def _lab(name: str, expressions: list[str]) -> str:
