@@ -12,7 +12,7 @@ from finbench.preregistration.history import Entry, History, read_file
 from finbench.preregistration.lock_file import sha256
 from finbench.preregistration.pool import Pool
 from finbench.preregistration.repeats import Locked, predicted
-from finbench.preregistration.sessions import tradable_from, when, windows
+from finbench.preregistration.sessions import dated_ahead, tradable_from, when, windows
 from finbench.preregistration.timestamps import Roots, read_stamp
 from finbench.preregistration.verdicts import Fault, Finding, Proof, Verdict, failed
 
@@ -168,7 +168,7 @@ class _Check:
         events, lock = self._lock.events, self._lock
         if moved := sum(event.enters_after is not None for event in events):
             self._notes.append(f"{counted(moved, 'event')} entered after the lock, later than the text alone would")
-        if early := sum(event.published_at > lock.locked_at for event in events):
+        if early := dated_ahead(lock):
             self._notes.append(f"{counted(early, 'text')} dated after the lock itself")
         stated = [(event.entry_date, event.entry_at, event.exit_date) for event in events]
         found = self._windows[["entry_date", "entry_at", "exit_date"]].itertuples(index=False, name=None)

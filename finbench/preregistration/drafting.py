@@ -68,7 +68,8 @@ def draft(
     for row in rows:
         arms[row.id][row.arm] = None
     events = [_event(track, name, screened.events.loc[name], list(shown), rule) for name, shown in arms.items()]
-    mark = digest([event.text_sha256 for event in events], list(models))[:6]
+    follows = _latest(history)
+    mark = digest(follows, [(event.ticker, event.text_sha256) for event in events], list(models))[:6]
     return Lock(
         name=f"{at:%Y-%m-%d-%H%M%S}-{track.name}-{mark}",
         locked_at=at,
@@ -76,7 +77,7 @@ def draft(
         track=track.name,
         task=_task(track, rule),
         rule=rule,
-        follows=_latest(history),
+        follows=follows,
         timestamp_authority=authority,
         max_chars=track.options.max_chars,
         prompts=track.record().prompts,

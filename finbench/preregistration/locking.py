@@ -24,7 +24,7 @@ from finbench.preregistration.receipt import Receipt
 from finbench.preregistration.recording import commit_lock, discard_unfinished
 from finbench.preregistration.repeats import Locked
 from finbench.preregistration.screening import Screen, Screened
-from finbench.preregistration.sessions import when
+from finbench.preregistration.sessions import dated_ahead, when
 from finbench.preregistration.supply import Supplier
 from finbench.runs.estimates import RunQuote, quote
 from finbench.runs.preparation import Plan, make_plan, read_inputs
@@ -161,7 +161,7 @@ def _locked(lock: Lock, screened: Screened) -> Receipt:
         _unlocked(screened),
         events=len(lock.events),
         moved=sum(event.enters_after is not None for event in lock.events),
-        dated_ahead=sum(event.published_at > lock.locked_at for event in lock.events),
+        dated_ahead=dated_ahead(lock),
         models=list(lock.models),
         first_entry_at=min(event.entry_at for event in lock.events),
         last_exit_date=max(event.exit_date for event in lock.events),

@@ -7,7 +7,7 @@ import pandas as pd
 
 from finbench.core.errors import InputError
 from finbench.graders.clock import NEW_YORK, MarketClock, is_calendar
-from finbench.preregistration.lock_file import LockedEvent, Rule
+from finbench.preregistration.lock_file import Lock, LockedEvent, Rule
 
 
 def tradable_from(events: Sequence[LockedEvent]) -> pd.DataFrame:
@@ -36,6 +36,15 @@ def windows(events: pd.DataFrame, rule: Rule) -> pd.DataFrame:
         "exit_at": clock.bells(entry + rule.horizon),
     }
     return pd.DataFrame(columns, index=events.index)
+
+
+def dated_ahead(lock: Lock) -> int:
+    """How many texts claim to be newer than their lock. A bare date may stand for any time of its day."""
+    tomorrow = pd.Timestamp(lock.locked_at).tz_convert(NEW_YORK).normalize() + pd.DateOffset(days=1)
+    return sum(
+        event.published_at >= tomorrow if event.date_only else event.published_at > lock.locked_at
+        for event in lock.events
+    )
 
 
 def when(time: dt.datetime) -> str:

@@ -81,7 +81,7 @@ def print_verification(verification: Verification) -> None:
     say(f"{failed:,} of {total} not verified." if failed else f"{total} verified, and none found deleted.", "bold")
     for proof in (Proof.GIT, Proof.TIMESTAMP):
         if count := sum(verdict.proof is proof for verdict in verification.locks):
-            paragraph(f"Proof for {count:,}: {proof}; {PROOFS[proof]}.")
+            paragraph(f"Proof: {proof}, for {counted(count, 'lock')}; {PROOFS[proof]}.")
     if failed < len(verification.locks):
         paragraph(_LIMIT, "dim")
 

@@ -87,7 +87,7 @@ def _print_lock(lock: SettledLock) -> None:
 def _print_board(board: Board) -> None:
     say(f"Forward-only leaderboard: {board.track}  {board.title}  [{board.state}]", "bold")
     held = f"held {counted(board.rule.horizon, 'session')} from the {board.rule.entry}, against {board.rule.benchmark}"
-    paragraph(f"{counted(len(board.locks), 'lock')} since {board.first_entry_date}, {held}. {_progress(board)}")
+    paragraph(f"{counted(len(board.locks), 'lock')}, entered from {board.first_entry_date}, {held}. {_progress(board)}")
     paragraph(f"Weakest proof: {board.proof}; {PROOFS[board.proof]}.")
     if board.moved:
         paragraph(f"{counted(board.moved, 'event')} entered after the lock, later than the text alone would.")
