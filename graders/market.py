@@ -42,6 +42,7 @@ class Market:
         self.clock = clock
         self._prices = prices
         self._rows = prices.groupby("ticker", observed=True).indices
+        self._histories: dict[str, History | None] = {}
 
     @classmethod
     def around(cls, events: pd.DataFrame, prices: pd.DataFrame, calendar: str, horizon: int) -> "Market":
@@ -55,6 +56,11 @@ class Market:
         return self._prices[self._prices["ticker"].isin(tickers)].reset_index(drop=True)
 
     def history(self, ticker: str) -> History | None:
+        if ticker not in self._histories:
+            self._histories[ticker] = self._laid_out(ticker)
+        return self._histories[ticker]
+
+    def _laid_out(self, ticker: str) -> History | None:
         sessions = self.clock.sessions
         rows = self._prices.iloc[self._rows.get(ticker, [])]
         slots = sessions.get_indexer(rows["date"])

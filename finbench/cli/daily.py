@@ -48,7 +48,7 @@ def daily(
     from finbench.core.validation import validated
     from finbench.data_fetch.jobs.wanted import Wanted
     from finbench.preregistration.git import Repository
-    from finbench.preregistration.locking import LockRequest
+    from finbench.preregistration.locking import Interrupted, LockRequest
     from finbench.preregistration.receipt import Receipt
     from finbench.preregistration.recording import commit_results
     from finbench.preregistration.settling import PriceSource, settle
@@ -71,7 +71,7 @@ def daily(
         # A service that is down stops one half of the round, and not the other.
         try:
             receipt = lock_and_stamp(repository, request, supplier, concurrency, push)
-        except InputError:
+        except (InputError, Interrupted):
             raise
         except FinbenchError as error:
             receipt = Receipt(trouble=str(error))

@@ -62,7 +62,7 @@ def lock(
     max_output_tokens: MaxOutputTokens = None,
     as_json: AsJson = False,
 ) -> None:
-    """Predict fresh events, and commit that before the outcomes exist."""
+    """Commit predictions of fresh events before their outcomes exist."""
     from finbench.cli.run import model_flags, token_prices
     from finbench.core.validation import validated
     from finbench.data_fetch.jobs.wanted import Wanted

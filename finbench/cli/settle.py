@@ -29,14 +29,16 @@ def settle(
 ) -> None:
     """Verify locks, and score the events whose windows have closed."""
     from finbench.preregistration import settling
+    from finbench.preregistration.supply import readers_settings
     from finbench.preregistration.verification import repository_of
-    from finbench.settings import load_settings
+    from finbench.settings import Settings, load_settings
     from finbench.terminal.output import print_json, tell
     from finbench.terminal.settlements import print_settlement
 
     register = register_of(repository_of(locks or ()), trust or (), require_timestamp)
     require_locks(register, locks or ())
-    with supplying(load_settings()) as supplier:
+    settings = Settings() if prices else readers_settings(load_settings(), register.history.repository, tell)
+    with supplying(settings) as supplier:
         source = settling.PriceSource(prices or (), column_names(columns), supplier, tell)
         settlement = settling.settle(register, locks or (), source)
     (print_json if as_json else print_settlement)(settlement)

@@ -37,6 +37,10 @@ from finbench.tracks.text.sources import from_holdings
 from finbench.tracks.text.track import TextTrack
 
 
+class Interrupted(FinbenchError):
+    pass
+
+
 @dataclass(frozen=True)
 class LockRequest:
     run: RunRequest
@@ -80,7 +84,7 @@ class Locker:
             return _unlocked(before)
         _require_sound_dates(self._history, before)
         if play(self._asking(before), self._run.path).interrupted:
-            raise FinbenchError("interrupted, and nothing is locked; the same command goes on without paying twice")
+            raise Interrupted("interrupted, and nothing is locked; the same command goes on without paying twice")
         played = self._played(before)
         assert isinstance(played.track, TextTrack)
         unpriced = frozenset(before.events.index.difference(played.track.frozen.events.index))

@@ -55,7 +55,6 @@ class PriceSource:
 
     @property
     def name(self) -> str:
-        # The address may come from the author's own finbench.toml, so a reader has to see it.
         services = self.supplier.services
         return ", ".join(file.name for file in self.files) or getattr(services, f"{services.price_source}_url")
 

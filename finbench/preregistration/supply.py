@@ -1,6 +1,7 @@
 """Events and prices that were not given as files. They are fetched afresh each time, since what is new is the point."""
 
 import datetime as dt
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,14 +12,25 @@ from finbench.data_fetch.jobs.prices import fetch_prices
 from finbench.data_fetch.jobs.wanted import Wanted, Window
 from finbench.data_fetch.net.faults import Failed
 from finbench.data_fetch.net.services import Services
-from finbench.preregistration.git import now
+from finbench.preregistration.git import Repository, now
 from finbench.runs.fetched_inputs import JOBS, TAKERS, TRAILING_HISTORY, events_work, prices_work
 from finbench.runs.fetching import Fetched, Work, fetch_table, started
+from finbench.settings import Settings
 from finbench.tracks.inputs import Inputs
 from finbench.tracks.text.track import TextTrack
 
 RECENT = dt.timedelta(days=7)
 _GIVE_PRICES = "give --prices FILE (date, ticker, adj_close, with the benchmark)"
+
+
+def readers_settings(settings: Settings, repository: Repository, tell: Callable[[str], None]) -> Settings:
+    """A committed finbench.toml is the author's, and must not choose a reader's prices, or where a key goes."""
+    committed = repository.maybe("ls-files", "--", f":(literal){Path.cwd() / 'finbench.toml'}")
+    usual = Services(identity=settings.fetch.identity, price_source=settings.fetch.price_source)
+    if not committed or os.environ.get("FINBENCH_CONFIG") or settings.fetch == usual:
+        return settings
+    tell("finbench.toml is committed, so its addresses and cache are not used; FINBENCH_CONFIG=finbench.toml uses them")
+    return settings.model_copy(update={"fetch": usual})
 
 
 @dataclass

@@ -31,8 +31,14 @@ def paid(endpoint):
     return "--model", "scripted", "--base-url", endpoint.url, "--token-price", "1,0.1,4"
 
 
-@pytest.fixture
-def authority(tmp_path):
-    server = Authority(tmp_path / "authority")
+@pytest.fixture(scope="session")
+def running_authority(tmp_path_factory):
+    server = Authority(tmp_path_factory.mktemp("authority"))
     yield server
     server.close()
+
+
+@pytest.fixture
+def authority(running_authority):
+    yield running_authority
+    running_authority.reset()

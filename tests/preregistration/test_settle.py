@@ -7,7 +7,11 @@ import pytest
 from scipy.stats import spearmanr
 
 from finbench.core.undefined import as_json
+from finbench.data_fetch.net.services import Services
+from finbench.preregistration.git import Repository
 from finbench.preregistration.leaderboard import forward_leaderboard
+from finbench.preregistration.supply import readers_settings
+from finbench.settings import load_settings
 from tests.support.endpoint import forecast, prompt_of
 from tests.support.locks import CLOSES, MONDAY, edit, read, releases
 
@@ -17,10 +21,6 @@ WEEKS = [MONDAY, "2024-03-11", "2024-03-18"]
 def outcome_bps(ticker, entry, exit_):
     change = CLOSES.loc[exit_] / CLOSES.loc[entry] - 1
     return 1e4 * (change[ticker] - change["SPY"])
-
-
-def small_lock(author, day=MONDAY, *flags):
-    return author.lock(day, "--arms", "text", *flags, table=releases(day)[:4])
 
 
 def board(author, *flags, status=0):
@@ -63,19 +63,18 @@ def test_three_weeks_of_locks_score_as_one_ordinary_run_would(author, finbench, 
 
     (offline,) = forward_leaderboard(author.root).boards
     assert as_json(offline.text) == final["text"] and (offline.carried, offline.pnl) == (30, [])
-    assert "taken from the author's results files" in finbench("leaderboard").stdout
-    assert max(map(len, finbench("settle", locks[0], *author.prices()).stdout.splitlines())) <= 80
 
 
 def test_a_window_is_open_until_its_close_whatever_the_prices_say(author, finbench):
-    lock = small_lock(author)
+    lock = author.small_lock()
     author.at("2024-03-11 15:00")
     early = finbench("settle", *author.prices(CLOSES), "--json").json["leaderboard"]
     assert early["boards"][0]["state"] == "pending" and "have not closed yet" in early["notes"][0]
     assert list(lock.parent.iterdir()) == [lock]
     author.at("2024-03-11 16:30")
     assert board(author, *author.prices())["unpriced"] == {"the prices end before the exit": 4}
-    assert board(author, *author.prices(CLOSES))["state"] == "final"
+    final = finbench("settle", *author.prices(CLOSES)).stdout
+    assert "[final]" in final and max(map(len, final.splitlines())) <= 80
 
 
 def test_a_moved_entry_is_scored_from_its_new_close(author, finbench):
@@ -87,7 +86,7 @@ def test_a_moved_entry_is_scored_from_its_new_close(author, finbench):
 
 
 def test_leaving_out_prices_or_doctoring_results_does_not_go_unsaid(author, finbench):
-    results = small_lock(author).with_suffix(".settled.json")
+    results = author.small_lock().with_suffix(".settled.json")
     author.at("2024-03-20 12:00")
     partial = author.prices(CLOSES[:"2024-03-19"].drop(columns="T03"))
     assert re.search(r"\[interim\]\s+3 of 4 events matured; 1 closed with no", finbench("settle", *partial).stdout)
@@ -101,12 +100,13 @@ def test_leaving_out_prices_or_doctoring_results_does_not_go_unsaid(author, finb
     edit(results, lambda values: values["outcomes"][0].update(outcome_bps=9999))
     checked = finbench("settle", *author.prices(), "--json").json["leaderboard"]
     assert "contradict 1 outcome" in checked["notes"][0] and results.read_bytes() == written
+    assert "taken from the author's results files" in finbench("leaderboard").stdout
     results.write_text("<<<<<<< HEAD")
     assert "passed over" in finbench("leaderboard").stdout
 
 
 def test_a_bad_week_cannot_be_edited_or_deleted_off_the_leaderboard(author, finbench):
-    edited, deleted = small_lock(author, WEEKS[0]), small_lock(author, WEEKS[1])
+    edited, deleted = author.small_lock(WEEKS[0]), author.small_lock(WEEKS[1])
     author.at("2024-04-10 12:00")
     honest = board(author, *author.prices())
     author.git("clean", "--force")
@@ -121,8 +121,8 @@ def test_a_bad_week_cannot_be_edited_or_deleted_off_the_leaderboard(author, finb
 
 
 def test_a_late_lock_is_not_on_the_leaderboard(author, finbench):
-    small_lock(author, WEEKS[0])
-    late = small_lock(author, WEEKS[1])
+    author.small_lock(WEEKS[0])
+    late = author.small_lock(WEEKS[1])
     author.at("2024-04-10 12:00")
     author.git("commit", "--amend", "--no-edit")
     standing = finbench("settle", *author.prices(), "--json", status=1).json["leaderboard"]
@@ -131,10 +131,24 @@ def test_a_late_lock_is_not_on_the_leaderboard(author, finbench):
     assert not late.with_suffix(".settled.json").exists()
 
 
+def test_the_authors_settings_do_not_choose_a_readers_prices(author, monkeypatch):
+    def address():
+        return readers_settings(load_settings(), Repository(Path()), print).fetch.tiingo_url
+
+    Path("finbench.toml").write_text('[fetch]\ntiingo_url = "http://127.0.0.1:1"\n')
+    author.commit_all()
+    assert address() == Services().tiingo_url
+    with monkeypatch.context() as patch:
+        patch.setenv("FINBENCH_CONFIG", "finbench.toml")
+        assert address() == "http://127.0.0.1:1"
+    author.git("rm", "--cached", "finbench.toml")
+    assert address() == "http://127.0.0.1:1"
+
+
 def test_rules_do_not_mix_and_changes_are_flagged(author, finbench, paid):
-    small_lock(author, WEEKS[0], *paid, "--model", "builtin/bull")
-    small_lock(author, "2024-03-05", *paid, "--temperature", 1)
-    small_lock(author, "2024-03-06", "--set", "horizon=2", "--book", "daily")
+    author.small_lock(WEEKS[0], *paid, "--model", "builtin/bull")
+    author.small_lock("2024-03-05", *paid, "--temperature", 1)
+    author.small_lock("2024-03-06", "--set", "horizon=2", "--book", "daily")
     author.at("2024-03-20 12:00")
     usual, short = finbench("settle", *author.prices(), "--json").json["leaderboard"]["boards"]
     flags = {row["model"]: row["flags"] for row in usual["text"]}

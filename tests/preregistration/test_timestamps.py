@@ -16,7 +16,7 @@ TWO = releases(tickers=["T00", "T01"])
 
 @pytest.fixture
 def lock(author, authority):
-    path = author.lock(MONDAY, "--timestamp", authority.url, table=TWO)
+    path = author.small_lock(MONDAY, "--timestamp", authority.url)
     author.at("2024-03-20 12:00")
     return path
 

@@ -5,22 +5,16 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.locks import MONDAY, edit, read, releases
+from tests.support.locks import MONDAY, edit, read
 
 LATER = "2024-03-20 12:00"
 
 
 @pytest.fixture
-def lock(author, tmp_path_factory):
-    """Made once, and copied for each test."""
-    if not (made := tmp_path_factory.getbasetemp() / "one-lock").exists():
-        author.lock(table=releases(tickers=["T00", "T01"]))
-        shutil.copytree(author.root, made)
-    shutil.rmtree(".git")
-    shutil.copytree(made, author.root, dirs_exist_ok=True)
-    author.git("status")
+def lock(author):
+    path = author.small_lock()
     author.at(LATER)
-    return next(Path("locked_predictions").iterdir())
+    return path
 
 
 def recommit(author, lock, change=None, dated=None):
@@ -54,7 +48,7 @@ def test_a_lock_committed_after_its_entry_is_late_whatever_it_says(author, lock)
             event.update(entry_at="2024-04-01T20:00:00Z", entry_date="2024-04-01")
 
     recommit(author, lock, put_off)
-    late = "it was committed 2024-03-20 12:00 EDT, after the entry of 2 of its 2 events (2024-03-04 16:00 EST)"
+    late = "it was committed 2024-03-20 12:00 EDT, after the entry of 4 of its 4 events (2024-03-04 16:00 EST)"
     assert author.faults(lock) == {"late": late}
 
 
@@ -101,7 +95,7 @@ def test_an_amended_commit_is_found_in_the_authors_own_clone(author, lock):
 
 
 def test_a_deleted_lock_is_listed_whichever_lock_is_asked_about(author, finbench, lock):
-    kept = author.lock("2024-03-21")
+    kept = author.small_lock("2024-03-21")
     lock.unlink()
     assert "missing from the working folder" in author.faults(kept)["deleted"]
     author.commit_all()
@@ -114,7 +108,7 @@ def test_a_deleted_lock_is_listed_whichever_lock_is_asked_about(author, finbench
 
 @pytest.mark.parametrize("fault", ["deleted", "rewritten"])
 def test_a_later_lock_gives_away_a_rewritten_history(author, lock, monkeypatch, fault):
-    later = author.lock("2024-03-21")
+    later = author.small_lock("2024-03-21")
     author.git("reset", "HEAD~2")
     lock.unlink() if fault == "deleted" else edit(lock)
     author.commit_all(dated=f"{MONDAY} 12:00")
@@ -156,7 +150,7 @@ def test_renames_and_crlf_checkouts_change_nothing(author, finbench, lock, monke
 
 
 def test_a_shallow_clone_cannot_tell(author, finbench, lock, monkeypatch):
-    author.lock("2024-03-21")
+    author.small_lock("2024-03-21")
     author.git("rm", lock)
     author.commit_all()
     clone(author, monkeypatch, "--depth", 1)

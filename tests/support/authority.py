@@ -31,10 +31,14 @@ class Authority:
         folder.mkdir(exist_ok=True)
         self.root = folder / "root.pem"
         self.root.write_bytes(root.public_bytes(serialization.Encoding.PEM))
-        self.ahead = dt.timedelta()
         self.server = Replay()
-        self.server.files["/stamp"] = self._answer
         self.url = f"{self.server.url}/stamp"
+        self.reset()
+
+    def reset(self):
+        self.ahead = dt.timedelta()
+        self.server.files["/stamp"] = self._answer
+        self.server.faults.clear()
 
     def close(self):
         self.server.close()

@@ -6,12 +6,14 @@ The clock is moved inside the test's process. finbench itself has no way to be t
 import datetime as dt
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pandas as pd
 
+from finbench.core.hashing import digest
 from tests.support import market
 
 MONDAY = "2024-03-04"
@@ -65,6 +67,18 @@ class Author:
         events = self.events(releases(day) if table is None else table)
         models = () if "--model" in flags else LEXICON
         return Path(self.finbench("lock", "b4", *events, *models, *flags, "--json").json["path"])
+
+    def small_lock(self, day=MONDAY, *flags):
+        """Four events, with the text alone. The repository that it gives is made once, and copied for each test."""
+        made = self.outside.parent / f"locked-{digest(day, flags, self.git('rev-parse', 'HEAD'))}"
+        if not made.exists():
+            self.lock(day, "--arms", "text", *flags, table=releases(day)[:4])
+            shutil.copytree(self.root, made)
+        shutil.rmtree(".git")
+        shutil.copytree(made, self.root, dirs_exist_ok=True)
+        self.at(f"{day} 12:00")
+        self.git("status")
+        return max(Path("locked_predictions").glob("*.json"))
 
     def faults(self, *arguments):
         """Of a verification that fails: each fault with its message."""
