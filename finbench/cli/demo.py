@@ -44,6 +44,8 @@ def demo(
     from finbench.graders.routing import Standard
     from finbench.harness.run_folder import RunFolder
     from finbench.harness.sandbox import SandboxError, choose_backend
+    from finbench.report.note import Brief, compose
+    from finbench.report.page import write_page
     from finbench.runs.request import RunRequest
     from finbench.runs.routing import route_runs, routes_json
     from finbench.runs.scoring import score_runs, scores_json
@@ -67,8 +69,9 @@ def demo(
         exit_if_unfinished(play_with_progress(request, out), out)
     runs = [RunFolder(out)]
     boards, routes = score_runs(runs), route_runs(runs, Standard())
+    write_page(compose(runs, Brief()), page := out / "report.html")
     if as_json:
-        print_json(scores_json(boards) | {"routing": routes_json(routes, Standard())})
+        print_json(scores_json(boards) | {"routing": routes_json(routes, Standard()), "report": str(page)})
         return
     print_scores(boards)
     say()
@@ -76,3 +79,4 @@ def demo(
     for line in ("", *_MEANING, about_tasks, _MEANING_OF_ROUTES):
         paragraph(line)
     say(f"\nThe run is in {out}; `finbench show {out}` lists its trials.{_NEXT}")
+    say(f"\nOpen the report in a browser: {page.resolve().as_uri()}", "bold")

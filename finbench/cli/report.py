@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from finbench.cli.flags import AsJson, listed
+from finbench.cli.lock_flags import Trust
 from finbench.core.errors import InputError
 
 
@@ -21,10 +22,15 @@ def report(
     decisions: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="A decision log to audit, as `finbench audit` reads it.")
     ] = None,
+    locks: Annotated[
+        Path | None,
+        typer.Option(metavar="REPOSITORY", exists=True, file_okay=False, help="Show the leaderboard of its locks."),
+    ] = None,
+    trust: Trust = None,
     as_json: AsJson = False,
 ) -> None:
     """Write the findings as one HTML page that opens offline."""
-    if not (runs or decisions):
+    if not (runs or decisions or locks):
         raise InputError("name a run folder, as in `finbench report runs/first`; `finbench demo` makes one")
     if to.suffix.lower() not in (".html", ".htm") or to.is_dir():
         raise InputError(f"--to {to}: give a file whose name ends in .html")
@@ -40,7 +46,14 @@ def report(
     from finbench.tracks.text.pnl.figures import Terms
 
     validated(Terms, {"cost_bps": cost_bps}, f"--cost-bps {cost_bps}")
-    brief = Brief(title or TITLE, Disclosure(**dict.fromkeys(listed(include), True)), cost_bps, decisions or ())
+    brief = Brief(
+        title or TITLE,
+        Disclosure(**dict.fromkeys(listed(include), True)),
+        cost_bps,
+        decisions or (),
+        locks,
+        trust or (),
+    )
     note = compose([RunFolder(path) for path in runs or ()], brief)
     write_page(note, to)
     size = to.stat().st_size

@@ -35,7 +35,7 @@ _ON_TEXT = " On a text track, the rule is the sign of the forecast without the t
 _CLAIMS = {
     "better than chance": "picked its events better than chance",
     "worse than chance": "picked its events worse than chance",
-    "not detectable": "picked no detectably better than chance",
+    "not detectable": "did not pick detectably better than chance",
     "untested": "cannot be tested",
 }
 
@@ -104,9 +104,9 @@ def _finding(subject: Subject) -> Finding:
     if isinstance(found.p_value, Undefined):
         evidence += f". There is no test: {found.p_value.reason}."
     else:
-        evidence += f", with a two-sided p of {p_figure(found.p_value)}."
+        evidence += f". The two-sided p is {p_figure(found.p_value).replace('<', 'under ')}."
     if found.verdict == "not detectable":
-        evidence += f" The sample could detect {written(found.detectable_bps, ',.0f')} bps a change."
+        evidence += f" The sample could detect a selection of {written(found.detectable_bps, ',.0f')} bps a change."
     elif found.verdict != "untested":
         agrees = isinstance(ci := found.selection_ci, tuple) and (ci[0] > 0 or ci[1] < 0)
         doubts: list[str] = [

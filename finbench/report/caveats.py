@@ -15,7 +15,7 @@ _NO_CAVEAT = ("constant control", "recall without text", "unfinished trials")
 
 def labels(boards: Sequence[Board]) -> Iterator[Caveat]:
     if simulated := [board.name for board in boards if board.scores.simulated]:
-        text = f"The data of {listing(simulated, 15)} is simulated. These scores say nothing about real markets."
+        text = f"The data of {listing(simulated, 15)} is simulated. Scores on it say nothing about real markets."
         yield Caveat("Simulated data", text)
     kinds = {name: card.kind for board in boards for name, card in board.played.cards.items()}
     sentences = {

@@ -14,6 +14,7 @@ from finbench.graders.intervals import Interval
 from finbench.report.canvas import PAINT, Canvas, Key, Svg, drawable, drawing
 
 _LABEL_HEIGHT, _MARK_HEIGHT, _GAP = 15, 9, 7
+_CHARACTER_WIDTH = 6.2
 
 
 def signed(value: float) -> str:
@@ -108,7 +109,14 @@ def stacked(description: str, rows: Sequence[tuple[str, Sequence[tuple[Key, int]
                 look: dict[str, Any] = {"color": PAINT[key.colour], "edgecolor": PAINT["paper"], "linewidth": 1}
                 axes.barh(baseline + 12, count / total, 14, left, **look)
                 # The key's shape, for those who cannot tell the colours apart.
-                axes.plot(left + count / total / 2, baseline + 12, key.marker, color=PAINT["paper"], markersize=4.5)
+                axes.plot(
+                    left + count / total / 2,
+                    baseline + 12,
+                    key.marker,
+                    color=PAINT["paper"],
+                    markersize=6.5,
+                    markeredgewidth=0,
+                )
                 left += count / total
         _scale(axes, "x", Axis(label, share))
         axes.set_xlim(0, 1)
@@ -132,7 +140,8 @@ def plot(description: str, series: Sequence[Series], x: Axis, y: Axis, rules: Se
             low, high = axes.get_xlim()
             place = (_number(rule.x) - low) / (high - low)
             # Above the plot, but on the left that is where the axis is named.
-            side: dict[str, Any] = {"xytext": (0, 3), "ha": "center"} if place > 0.4 else {"xytext": (4, -9)}
+            is_clear = place * axes.bbox.width > _CHARACTER_WIDTH * (len(y.label) + len(rule.label) / 2) - 34
+            side: dict[str, Any] = {"xytext": (0, 3), "ha": "center"} if is_clear else {"xytext": (4, -9)}
             where = (_number(rule.x), 1)
             axes.annotate(rule.label, where, xycoords=("data", "axes fraction"), textcoords="offset points", **side)
         return canvas.svg(description)

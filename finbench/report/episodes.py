@@ -37,6 +37,7 @@ def _dossier(board: Board, model: str, disclosure: Disclosure, room: int) -> Dos
         trial = trials.iloc[number]
         truth: Any = board.played.track.explain(trial) if board.scores.family == "execution" else {}
         ending = verdicts.get(trial["trial"]) or _ending(trial, truth)
+        ending = f"{trial['arm']}, {ending}" if trials["arm"].nunique() > 1 else ending
         cost_usd = None if pd.isna(trial["cost_usd"]) else float(trial["cost_usd"])
         figures = cells.count(int(trial["steps"])), cells.cost(cost_usd)
         lines.append([cells.count(int(trial["seed"])), cells.text(ending), *figures, cells.text(trial["trial"])])
@@ -66,7 +67,8 @@ def _ending(trial: pd.Series, truth: Json) -> str:
 
 def _passages(journal: Sequence[Json], truth: Json, shows_answers: bool, shows_output: bool) -> Iterator[Passage]:
     asked = next((entry["messages"] for entry in journal if entry["kind"] == "attempt"), ())
-    sheet = "\n".join(message_text(message) for message in asked if message["role"] == "user")
+    # Only the first message is ours: a branch's later ones may hold what the model wrote.
+    sheet = next((message_text(message) for message in asked if message["role"] == "user"), "")
     results = [value for mark in truth.get("marks", ()) for value in (mark.truth, mark.answer) if value is not None]
     clear: Callable[[str], str] = str if shows_answers else lambda text: without_results(text, sheet, results)
     yield Passage("The task", sheet)

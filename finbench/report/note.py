@@ -11,6 +11,7 @@ from finbench.core.text import counted
 from finbench.graders.routing import Standard
 from finbench.harness.results import spend
 from finbench.harness.run_folder import RunFolder
+from finbench.preregistration.leaderboard import forward_leaderboard
 from finbench.report import caveats, cells
 from finbench.report.audits import audit_chapter
 from finbench.report.blocks import Caveat, Chapter, Dossier, Finding, Section
@@ -18,21 +19,26 @@ from finbench.report.canvas import nth_key
 from finbench.report.episodes import episode_dossiers
 from finbench.report.evidence import Board, Disclosure, read_boards
 from finbench.report.execution.chapter import execution_chapter
+from finbench.report.forward import forward_chapter
 from finbench.report.other_tracks import other_chapter
 from finbench.report.provenance import Provenance, provenance
 from finbench.report.research.alpha import alpha_chapter
+from finbench.report.research.mining import mining_chapter
 from finbench.report.routes import routes_chapter
 from finbench.report.text.chapter import text_chapter
+from finbench.report.text.recall import recall_chapter
 from finbench.runs.audit import audit_decisions
 from finbench.runs.routing import route_runs
 from finbench.terminal.output import dollars
 from finbench.tracks.execution.scores import ExecutionRow
 from finbench.tracks.research.r1.rows import AlphaRow
+from finbench.tracks.research.r2.rows import MiningRow
 from finbench.tracks.text.pnl.figures import Terms
+from finbench.tracks.text.probe.finding import ProbeRow
 from finbench.tracks.text.scores import TextRow
 
 TITLE = "Which model can do the work, and at what price?"
-_ROWS = (TextRow, ExecutionRow, AlphaRow)
+_ROWS = (TextRow, ExecutionRow, AlphaRow, MiningRow, ProbeRow)
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,9 @@ class Brief:
     cost_bps: float = Terms().cost_bps
     decisions: Sequence[Path] = ()
     """Decision logs from elsewhere, to audit."""
+    locks: Path | None = None
+    """A folder in a repository whose leaderboard to show."""
+    trust: Sequence[Path] = ()
 
 
 @dataclass(frozen=True)
@@ -62,7 +71,7 @@ class Note:
 def compose(runs: Sequence[RunFolder], brief: Brief) -> Note:
     runs = list({run.path.resolve(): run for run in runs}.values())
     boards = read_boards(runs)
-    if not (boards or brief.decisions):
+    if not (boards or brief.decisions or brief.locks):
         raise InputError(f"{runs[0].path}: no trial has been played, so there is nothing to report")
     chapters = _chapters(runs, boards, brief)
     sections = [replace(s, exhibits=[e for e in s.exhibits if e]) for chapter in chapters for s in chapter.sections]
@@ -72,8 +81,8 @@ def compose(runs: Sequence[RunFolder], brief: Brief) -> Note:
     names = _names(runs)
     return Note(
         title=brief.title,
-        facts=_facts(boards) + [counted(len(brief.decisions), "decision log")] * bool(brief.decisions),
-        warning=_warning(boards, alone=not brief.decisions),
+        facts=[*_facts(boards), *_other_facts(brief)],
+        warning=_warning(boards, alone=not (brief.decisions or brief.locks)),
         findings=sorted(findings, key=lambda finding: finding.anchor != "routes"),
         caveats=[*caveats.labels(boards), *caveats.troubles(boards), *own],
         sections=[section for section in sections if section.exhibits],
@@ -86,18 +95,32 @@ def compose(runs: Sequence[RunFolder], brief: Brief) -> Note:
 def _chapters(runs: Sequence[RunFolder], boards: Sequence[Board], brief: Brief) -> list[Chapter]:
     models = {model: cells.player_labels(flags) for board in boards for model, flags in board.flags.items()}
     keys = {model: nth_key(cells.labelled(model, flags), n) for n, (model, flags) in enumerate(models.items())}
-    text, execution, alpha = ([b for b in boards if isinstance(b.scores.rows[0], kind)] for kind in _ROWS)
-    known = {board.name for board in (*text, *execution, *alpha)}
+    text, execution, alpha, mining, probes = (
+        [b for b in boards if isinstance(b.scores.rows[0], kind)] for kind in _ROWS
+    )
+    known = {board.name for board in (*text, *execution, *alpha, *mining, *probes)}
     others = [board for board in boards if board.name not in known and board.scores.family != "policy"]
     return [
         text_chapter(text, keys, brief.disclosure, Terms(cost_bps=brief.cost_bps)) if text else Chapter(),
+        recall_chapter(probes),
         execution_chapter(execution, keys) if execution else Chapter(),
         routes_chapter(route_runs(runs, Standard()), boards, Standard()),
         audit_chapter(boards, [row for path in brief.decisions for row in audit_decisions(path).rows]),
         alpha_chapter(alpha, keys) if alpha else Chapter(),
+        mining_chapter(mining) if mining else Chapter(),
+        _forward(brief),
         other_chapter(others),
-        Chapter(dossiers=episode_dossiers([*execution, *alpha], brief.disclosure)),
+        Chapter(dossiers=episode_dossiers([*execution, *alpha, *mining], brief.disclosure)),
     ]
+
+
+def _forward(brief: Brief) -> Chapter:
+    if brief.locks is None:
+        return Chapter()
+    leaderboard = forward_leaderboard(brief.locks, brief.trust)
+    if not (leaderboard.boards or leaderboard.failures):
+        raise InputError(f"--locks {brief.locks}: this repository has no committed lock; `finbench lock` makes one")
+    return forward_chapter(leaderboard)
 
 
 def _facts(boards: Sequence[Board]) -> list[str]:
@@ -116,9 +139,17 @@ def _facts(boards: Sequence[Board]) -> list[str]:
     ]
 
 
+def _other_facts(brief: Brief) -> list[str]:
+    logs = [counted(len(brief.decisions), "decision log")] * bool(brief.decisions)
+    return logs + ["locked predictions"] * bool(brief.locks)
+
+
 def _warning(boards: Sequence[Board], *, alone: bool) -> str:
-    simulated = [board.scores.simulated for board in boards]
-    parts = [f"{'All' if alone and all(simulated) else 'Some'} of the data here is simulated."] * any(simulated)
+    simulated = [board.name for board in boards if board.scores.simulated]
+    which = (
+        "All of the data here" if alone and len(simulated) == len(boards) else f"The data of {cells.listing(simulated)}"
+    )
+    parts = [f"{which} is simulated."] * bool(simulated)
     if alone and not any(card.kind == "model" for board in boards for card in board.played.cards.values()):
         parts.append("No language model took part: every player is built in.")
     return " ".join(parts)
@@ -133,6 +164,7 @@ def _command(names: Sequence[str], brief: Brief) -> str:
     flags = ["--title", brief.title] * (brief.title != TITLE)
     flags += ["--cost-bps", f"{brief.cost_bps:g}"] * (brief.cost_bps != Brief().cost_bps)
     flags += [word for path in brief.decisions for word in ("--decisions", path.name)]
+    flags += ["--locks", "."] * bool(brief.locks) + [word for path in brief.trust for word in ("--trust", path.name)]
     if asked := [name for name, given in vars(brief.disclosure).items() if given]:
         flags += ["--include", ",".join(asked)]
     return shlex.join(["finbench", "report", *names, *flags, "--to", "report.html"])

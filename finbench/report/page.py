@@ -58,6 +58,7 @@ def _csv_address(table: Table) -> str:
 
 
 def _code_spans(text: str) -> Markup:
-    """Our own sentences set commands in backticks."""
-    parts = re.split("`([^`]*)`", printable(text))
-    return Markup().join(Markup("<code>{}</code>").format(part) if n % 2 else part for n, part in enumerate(parts))
+    """Our own sentences set commands in backticks, and name flags bare."""
+    parts = re.split(r"(`[^`]*`|(?<=\s)--[a-z-]+)", printable(text))
+    code = Markup("<code>{}</code>")
+    return Markup().join(code.format(part.strip("`")) if n % 2 else part for n, part in enumerate(parts))

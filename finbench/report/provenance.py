@@ -9,7 +9,7 @@ from pathlib import PurePath
 from finbench.core.hashing import file_sha256
 from finbench.harness.models.card import ModelCard, ModelSettings
 from finbench.harness.models.catalogue import PROVIDERS
-from finbench.harness.run_folder import InputFile, Job, Manifest, RunFolder
+from finbench.harness.run_folder import InputFile, Job, RunFolder
 from finbench.report import cells
 from finbench.report.blocks import Table
 from finbench.report.cells import words
@@ -38,23 +38,23 @@ def provenance(run: RunFolder, name: str) -> Provenance:
         hashes += [(track, file.role, _file_name(file, record.inputs), file.sha256) for file in record.inputs]
     table = cells.table([*map(words, ("Track", "Kind", "Name", "Hash"))], ([*map(cells.text, row)] for row in hashes))
     settings = "\n\n".join(_model_table(card) for card in manifest.models.values() if card.kind == "model")
-    return Provenance(name, ", ".join(versions), settings, list(_commands(manifest, name)), table)
+    return Provenance(name, ", ".join(versions), settings, list(_commands(run, name)), table)
 
 
-def _commands(manifest: Manifest, out: str) -> Iterator[str]:
+def _commands(run: RunFolder, out: str) -> Iterator[str]:
+    manifest = run.manifest()
     alike: dict[Job, list[str]] = {}
     for job in manifest.jobs:
         alike.setdefault(job.model_copy(update={"model": ""}), []).append(job.model)
     for job, models in alike.items():
         record, definition = manifest.tracks[job.track], registry.find(job.track)
-        if definition.family == "cutoff":
-            continue
         flags = [("--model", model) for model in models]
         flags += [(f"--{file.role}", _file_name(file, record.inputs)) for file in record.inputs]
         defaults = definition.defaults.model_dump(mode="json")
         changed = {key: value for key, value in record.options.items() if value != defaults.get(key)}
         flags += [("--set", f"{key}={_option(value)}") for key, value in changed.items()]
-        flags += [("--arms", ",".join(job.arms))] * (job.arms != ("task",))
+        track = registry.open_track(job.track, run, record)
+        flags += [("--arms", ",".join(job.arms))] * (set(job.arms) != set(track.arms) - set(track.optional_arms))
         flags += [("--seeds", str(job.seeds))] * (job.seeds > 1) + [("--limit", str(job.limit))] * bool(job.limit)
         yield _wrapped([("finbench", "run", job.track), *flags, ("--out", out)])
 

@@ -24,7 +24,13 @@ def routes_chapter(routes: Sequence[Route], boards: Sequence[Board], standard: S
         (route, next(b for b in boards if b.scores.track == route.track and b.played.runs[0] in route.folders))
         for route in routes
     ]
-    findings = [_finding(route, board) for route, board in placed if route.family == "execution"]
+    picks: dict[object, list[tuple[Route, Board]]] = {}
+    for route, board in (entry for entry in placed if entry[0].family == "execution"):
+        shares_a_sentence = route.chosen and not route.choice.unpriced
+        picks.setdefault((route.choice.model, route.simulated) if shares_a_sentence else board.name, []).append(
+            (route, board)
+        )
+    findings = [_finding(*same[0]) if len(same) == 1 else _one_pick(same) for same in picks.values()]
     findings += [_finding(route, board) for route, board in placed if route.family == "text" and _has_skill(route)]
     if idle := [board for route, board in placed if route.family == "text" and not _has_skill(route)]:
         claim = f"For {listing(board.name for board in idle)}, no model has earned a recommendation."
@@ -44,7 +50,11 @@ def routes_chapter(routes: Sequence[Route], boards: Sequence[Board], standard: S
     }
     reading = " ".join(rules[family] for family in dict.fromkeys(route.family for route in routes))
     exhibit = Exhibit(
-        "routes", "The routing table", f"{reading} The saving is against the dearest that is.", table, notes=notes
+        "routes",
+        "The routing table",
+        f"{reading} The saving is against the dearest model that is good enough.",
+        table,
+        notes=notes,
     )
     lead = "For each track, the cheapest model that is good enough."
     return Chapter(findings, sections=[Section("routing", "Choosing a model", lead, [exhibit])] * bool(routes))
@@ -61,7 +71,8 @@ def _finding(route: Route, board: Board) -> Finding:
             claim = f"{where}: {listing(choice.unpriced)} met the standard, at an unknown cost."
             return Finding(USE, claim, "A model without a price cannot be named the cheapest.", "routes", board.tags)
         nearest = route.candidates[0]
-        evidence = f"The nearest is {nearest.model}: {nearest.objection}."
+        # What follows a semicolon is advice to whoever ran it.
+        evidence = f"The nearest is {nearest.model}: {str(nearest.objection).partition(';')[0]}."
         tags = [*board.tags, *cells.player_labels(nearest.flags)]
         return Finding(USE, f"{where}: no model met the standard.", evidence, "routes", tags)
     if isinstance(chosen, Solver):
@@ -79,6 +90,20 @@ def _finding(route: Route, board: Board) -> Finding:
     evidence += " No model that met the standard costs less." if rivals else " No other model met the standard."
     claim = f"{where}: the pick is {chosen.model}."
     return Finding(USE, claim, evidence, "routes", [*board.tags, *cells.player_labels(chosen.flags)])
+
+
+def _one_pick(same: Sequence[tuple[Route, Board]]) -> Finding:
+    solvers = [route.chosen for route, _ in same if isinstance(route.chosen, Solver)]
+    weakest = min(solvers, key=lambda solver: solver.runs)
+    costs = sorted(s.unit_cost_usd for s in solvers if not isinstance(s.unit_cost_usd, Undefined))
+    evidence = (
+        f"It was perfect in {sum(s.perfect for s in solvers)} of {sum(s.runs for s in solvers)} episodes, which shows"
+        f" only that its pass rate on each task is at least {_at_least(weakest)}. A correct answer costs"
+        f" {' to '.join(dict.fromkeys(map(dollars, (costs[0], costs[-1]))))}, and no model that"
+        " met the standard costs less."
+    )
+    claim = f"Replicating studies ({listing((board.name for _, board in same), 15)}): the pick is {weakest.model}."
+    return Finding(USE, claim, evidence, "routes", [*same[0][1].tags, *cells.player_labels(weakest.flags)])
 
 
 def _standing(chosen: Forecaster) -> str:

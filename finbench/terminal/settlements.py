@@ -79,7 +79,7 @@ def print_leaderboard(leaderboard: Leaderboard) -> None:
 
 def _print_lock(lock: SettledLock) -> None:
     say(f"{lock.name}  [{lock.state}]", "bold")
-    paragraph(_progress(lock), indent=2)
+    paragraph(progress(lock), indent=2)
     if lock.results:
         say(f"  {lock.results}")
 
@@ -87,7 +87,7 @@ def _print_lock(lock: SettledLock) -> None:
 def _print_board(board: Board) -> None:
     say(f"Forward-only leaderboard: {board.track}  {board.title}  [{board.state}]", "bold")
     held = f"held {counted(board.rule.horizon, 'session')} from the {board.rule.entry}, against {board.rule.benchmark}"
-    paragraph(f"{counted(len(board.locks), 'lock')}, entered from {board.first_entry_date}, {held}. {_progress(board)}")
+    paragraph(f"{counted(len(board.locks), 'lock')}, entered from {board.first_entry_date}, {held}. {progress(board)}")
     paragraph(f"Weakest proof: {board.proof}; {PROOFS[board.proof]}.")
     if board.moved:
         paragraph(f"{counted(board.moved, 'event')} entered after the lock, later than the text alone would.")
@@ -109,7 +109,7 @@ def _by_asset(board: Board, title: str) -> Sequence[PnlBoard]:
     return [PnlBoard(title, False, [row for row in board.pnl if row.asset == asset], ()) for asset in assets]
 
 
-def _progress(board: Maturity) -> str:
+def progress(board: Maturity) -> str:
     parts = [f"{board.matured:,} of {counted(board.events, 'event')} matured"]
     parts += [f"{count:,} closed with no outcome, as {reason}" for reason, count in board.unpriced.items()]
     if board.pending:

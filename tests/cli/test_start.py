@@ -40,6 +40,11 @@ def test_the_demo_tells_its_players_apart(finbench, working_sandbox):
         assert rows[task, "careful"]["perfect"] == sum(rows[task, "careless"]["mistakes"].values()) == 3
         assert f"{task} builtin/careful 3 of 3 29%" in " ".join(result.stdout.split())
     assert "b4 builtin/reader" in " ".join(result.stdout.split())
+    page = Path("runs/demo/report.html").resolve()
+    assert result.stdout.rstrip().endswith(page.as_uri())
+    assert page.stat().st_size < 1_000_000
+    claims = ("All of the data here is simulated", "builtin/memoriser on b1 looks like memory", "is builtin/careful.")
+    assert all(claim in page.read_text(encoding="utf-8") for claim in claims)
 
 
 def test_without_a_sandbox_the_demo_runs_the_text_part_and_no_command_runs(finbench, monkeypatch):

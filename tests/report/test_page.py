@@ -1,10 +1,9 @@
 """The page of a scripted study: what it says, what it keeps back, and how it behaves in a browser.
 
-They share one run and one page, so they stay in one test each for what is costly.
+The checks share one test, since the run and the page are costly to make.
 """
 
 import base64
-import io
 import json
 import os
 import re
@@ -20,6 +19,7 @@ from playwright.sync_api import sync_playwright
 from scipy.stats import rankdata
 
 from tests.report import scripted_study as study
+from tests.report.pages import download
 from tests.report.scripted_study import FORMULA, LICENSED, MARKUP
 
 # Without these, Chromium calls home as it starts.
@@ -27,11 +27,6 @@ OFFLINE = [
     *("--disable-gpu", "--disable-quic", "--no-first-run"),
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
 ]
-
-
-def download(page, anchor):
-    address = page.get_element_by_id(anchor).xpath(".//a[@class='csv']/@href")[0]
-    return pd.read_csv(io.BytesIO(base64.b64decode(address.partition(",")[2])))
 
 
 def everything_in(path):
@@ -65,7 +60,8 @@ def check_findings(written, scores):
     low, high = reader["delta_ic_ci"]
     assert f"({low:+.2f} to {high:+.2f})" in claims["Earnings releases (b4): the text carries signal."]
     assert "Earnings releases (b4): the pick is scripted-2." in claims
-    assert "no proof of absence" in "".join(claims.values()) or "News headlines (b1): this run cannot tell." in claims
+    assert "all the same" in claims["News headlines (b1): this run cannot tell."]
+    assert "not in its score" in claims["scripted-1 seems to remember the earlier events of b4."]
     assert f"The score of {FORMULA} on b4 looks like memory." in claims
     # One perfect episode may be luck.
     assert "1 of 1 may be luck" in claims["20-stock momentum (t1): no model met the standard."]

@@ -50,7 +50,7 @@ def test_a_chart_holds_any_name_as_text_and_takes_its_colours_from_the_page():
 def test_a_decision_log_alone_gives_an_audit_and_no_other_section(finbench):
     study_log().to_csv("log.csv", index=False)
     (finding,) = finbench("report", "--decisions", "log.csv", "--json").json["findings"]
-    assert finding["claim"] == "log.csv picked no detectably better than chance."
+    assert finding["claim"] == "log.csv did not pick detectably better than chance."
     assert all(figure in finding["evidence"] for figure in ("310 changes in 723 events", "+15.2", "−10.6", "−1.2"))
     page = html.parse("report.html")
     assert page.xpath("//figure/@id") == ["null", "decomposition"]

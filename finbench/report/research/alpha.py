@@ -45,29 +45,39 @@ def _findings(board: Board) -> Iterator[Finding]:
 
     held = {row.model: sum(is_above_zero(found.ic_ci) for _, found in _verified(row)) for row in rows}
     best = max(rows, key=lambda row: held[row.model] / row.planned)
-    evidence = f"No rollout of {listing(row.model for row in rows)} has a score."
-    if isinstance(best.ic, Spread):
-        evidence = (
-            f"Over {counted(best.ic.n, 'rollout')} of {best.model}, the mean holdout IC is {written(best.ic.mean, IC)}"
-        )
-        spread = f", and the 20th to 80th percentile is {cells.span((best.ic.p20, best.ic.p80), IC)}."
-        evidence += spread if best.ic.n > 1 else "."
-    claim = "no rollout's holdout IC is detectably above zero"
+    claim, evidence = "no rollout's holdout IC is detectably above zero", _record(best)
     if held[best.model]:
-        share = f"{held[best.model]} of {counted(best.planned, 'rollout')}"
-        claim = f"{best.model} has a holdout IC detectably above zero in {share}"
-        if others := [f"{r.model} ({held[r.model]} of {r.planned})" for r in rows if held[r.model] and r is not best]:
-            evidence += f" So has {listing(others)}."
+        claim = f"{best.model} has a holdout IC detectably above zero in {_share(held[best.model], best)}"
+        if others := [f"{_share(held[r.model], r)} of {r.model}" for r in rows if held[r.model] and r is not best]:
+            evidence += f" The IC also held in {listing(others)}."
     yield Finding(TOPIC, f"{board.scores.title} ({board.name}): {claim}.", evidence, "ranges", tags(rows))
     if fell := [row for row in rows if "fell on the holdout" in row.flags]:
-        counts = (f"{sum('fell on the holdout' in r.flags for r in row.rollouts)} of {row.planned}" for row in fell)
-        places = listing(f"{count} rollouts of {row.model}" for count, row in zip(counts, fell, strict=True))
+        counts = {row.model: sum("fell on the holdout" in rollout.flags for rollout in row.rollouts) for row in fell}
+        places = listing(f"{_share(counts[row.model], row)} of {row.model}" for row in fell)
         evidence = f"The development IC is detectably above the holdout IC in {places}."
         yield Finding(TOPIC, f"Some results on {board.name} fell on the holdout.", evidence, "holdout", tags(fell))
     if refused := [row for row in rows if set(row.verdicts) - {"verified"}]:
         verdicts = ((row, name, count) for row in refused for name, count in row.verdicts.items() if name != "verified")
-        evidence = f"{listing(f'{row.model}: {name} (×{count})' for row, name, count in verdicts)}."
+        evidence = f"Its verdicts: {listing(f'{name} for {row.model} (×{count})' for row, name, count in verdicts)}."
         yield Finding(TOPIC, f"The verifier refused some models on {board.name}.", evidence, "holdout", tags(refused))
+
+
+def _share(count: int, row: AlphaRow) -> str:
+    return f"{count} of {counted(row.planned, 'rollout')}"
+
+
+def _record(row: AlphaRow) -> str:
+    if not isinstance(row.ic, Spread):
+        return f"No rollout of {row.model} has a score."
+    if len(verified := _verified(row)) == 1:
+        found = verified[0][1]
+        ic, sharpe = cells.with_span(found.ic, found.ic_ci, IC), cells.with_span(found.sharpe, found.sharpe_ci, "+.1f")
+        return f"The one scored rollout of {row.model} has an IC of {ic}, and a Sharpe ratio after costs of {sharpe}."
+    return (
+        f"Over {counted(row.ic.n, 'rollout')} of {row.model}, the mean IC is {written(row.ic.mean, IC)}, with a 20th to"
+        f" 80th percentile of {cells.span(_range(row.ic), IC)}. The mean Sharpe ratio after costs is"
+        f" {written(getattr(row.sharpe, 'mean', None), '+.1f')}."
+    )
 
 
 def _ranges(boards: Sequence[Board], keys: Mapping[str, Key]) -> Exhibit:
@@ -97,7 +107,7 @@ def _ranges(boards: Sequence[Board], keys: Mapping[str, Key]) -> Exhibit:
             svg = charts.intervals(f"Holdout IC on {board.name}", marks, Axis("holdout IC"))
             panels.append(Panel(f"{board.title}, with no cost to show", svg, board.tags))
     figures = {"ic": ("Holdout IC", IC), "ic_counting_failures": ("Failures as 0", IC), "sharpe": ("Sharpe", "+.1f")}
-    figures |= {"rollout_tokens": ("Tokens", ",.0f"), "rollout_cost_usd": ("Cost, $", ",.2f")}
+    figures |= {"rollout_tokens": ("Tokens", ",.0f"), "rollout_cost_usd": ("Cost, $", ",.3f")}
     columns = [TRACK, MODEL, Column("Scored", ("verified", "planned")), *_columns(figures)]
     lines = (
         [

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from finbench.core.undefined import Undefined
 from finbench.report import cells, charts
-from finbench.report.blocks import Cell, Exhibit, Panel
+from finbench.report.blocks import Cell, Column, Exhibit, Panel
 from finbench.report.canvas import Key
 from finbench.report.cells import MODEL, TRACK, numbers, ranged, words
 from finbench.report.charts import Axis, Mark, Rule, Series
@@ -54,13 +54,13 @@ def with_and_without(boards: Sequence[Board]) -> Exhibit:
 
 
 def scoreboard(boards: Sequence[Board]) -> Exhibit:
-    columns = [TRACK, MODEL, numbers("Events", "n"), ranged("IC", "ic"), ranged("Withheld", "ic_withheld")]
+    columns = [TRACK, MODEL, Column("Events", ("n", "after")), ranged("IC", "ic"), ranged("Withheld", "ic_withheld")]
     columns += [ranged("ΔIC", "delta_ic"), ranged("β-neutral", "ic_neutral"), words("Skill", "skill", "verdict")]
     lines = (
         [
             board.cell,
             cells.model(row.model, row.flags, board.anchor(row.model) if row.n else ""),
-            cells.count(row.n),
+            Cell(f"{row.n:,}", (row.n, row.after), f"after {row.after}" if row.after else ""),
             *ic_cells(row),
             skill_cell(row),
             cells.cost(row.cost_usd),
@@ -116,7 +116,17 @@ def hit_rates(boards: Sequence[Board], keys: Mapping[str, Key]) -> Exhibit | Non
         " asks whether events were ranked rightly."
     )
     table, legend = cells.table(columns, lines), list(dict.fromkeys(shown))
-    return Exhibit("hit-rate", "IC against hit rate", reading, table, panels, legend) if panels else None
+    return (
+        Exhibit("hit-rate", "IC against hit rate", reading, table, panels, legend, memory_notes(boards))
+        if panels
+        else None
+    )
+
+
+def memory_notes(boards: Sequence[Board]) -> list[str]:
+    """For charts that name models in a legend, which all their panels share."""
+    recalled = {board.name: [m for m, flags in board.flags.items() if "may be memory" in flags] for board in boards}
+    return [f"May be memory on {name}: {cells.listing(models)}." for name, models in recalled.items() if models]
 
 
 def ic_cells(row: TextRow) -> list[Cell]:

@@ -13,6 +13,7 @@ from finbench.report.canvas import Key
 from finbench.report.cells import MODEL, TRACK, numbers, ranged, words
 from finbench.report.charts import Axis, Rule, Series
 from finbench.report.evidence import Board
+from finbench.report.text.scores import memory_notes
 from finbench.terminal.pnl import trading_rule
 from finbench.tracks.text.pnl.backtests import FLAGS, PnlRow, backtests
 from finbench.tracks.text.pnl.figures import SWEEP_BPS, Terms
@@ -121,11 +122,7 @@ def cost_sweep(books: Sequence[Book], keys: Mapping[str, Key], terms: Terms) -> 
     table = cells.table([*columns, numbers("Break-even, bps", "break_even_bps")], lines)
     reading = "The same books at other trading costs. A line crosses zero at its break-even cost."
     legend = list(dict.fromkeys(keys[book.row.model] for book, _ in sweeps))
-    notes = [
-        f"May be memory on {name}: {cells.listing(recalled)}."
-        for name in dict.fromkeys(book.name for book, _ in sweeps)
-        if (recalled := [b.row.model for b, _ in sweeps if b.name == name and "may be memory" in b.row.flags])
-    ]
+    notes = memory_notes(list({book.board.name: book.board for book, _ in sweeps}.values()))
     return Exhibit("costs", "The cost sweep", reading, table, panels, legend, notes) if panels else None
 
 
