@@ -47,8 +47,8 @@ def demo(
     from finbench.report.note import Brief, compose
     from finbench.report.page import write_page
     from finbench.runs.request import RunRequest
-    from finbench.runs.routing import route_runs, routes_json
-    from finbench.runs.scoring import score_runs, scores_json
+    from finbench.runs.routing import routes_json
+    from finbench.runs.scoring import scores_json
     from finbench.terminal.output import paragraph, print_json, say, tell
     from finbench.terminal.routes import print_routes
     from finbench.terminal.scores import print_scores
@@ -67,9 +67,9 @@ def demo(
             tell(about_tasks[2:])
     for request in requests:
         exit_if_unfinished(play_with_progress(request, out), out)
-    runs = [RunFolder(out)]
-    boards, routes = score_runs(runs), route_runs(runs, Standard())
-    write_page(compose(runs, Brief()), page := out / "report.html")
+    note = compose([RunFolder(out)], Brief())
+    boards, routes = note.scores, note.routes
+    write_page(note, page := out / "report.html")
     if as_json:
         print_json(scores_json(boards) | {"routing": routes_json(routes, Standard()), "report": str(page)})
         return

@@ -28,7 +28,8 @@ from finbench.report.routes import routes_chapter
 from finbench.report.text.chapter import text_chapter
 from finbench.report.text.recall import recall_chapter
 from finbench.runs.audit import audit_decisions
-from finbench.runs.routing import route_runs
+from finbench.runs.routing import Route, route_runs
+from finbench.runs.scoring import Scoreboard
 from finbench.terminal.output import dollars
 from finbench.tracks.execution.scores import ExecutionRow
 from finbench.tracks.research.r1.rows import AlphaRow
@@ -66,6 +67,9 @@ class Note:
     dossiers: Sequence[Dossier]
     runs: Sequence[Provenance]
     command: str
+    scores: Sequence[Scoreboard]
+    routes: Sequence[Route]
+    """These two are for a caller that also prints them."""
 
 
 def compose(runs: Sequence[RunFolder], brief: Brief) -> Note:
@@ -73,7 +77,8 @@ def compose(runs: Sequence[RunFolder], brief: Brief) -> Note:
     boards = read_boards(runs)
     if not (boards or brief.decisions or brief.locks):
         raise InputError(f"{runs[0].path}: no trial has been played, so there is nothing to report")
-    chapters = _chapters(runs, boards, brief)
+    routes = route_runs(runs, Standard())
+    chapters = _chapters(boards, routes, brief)
     sections = [replace(s, exhibits=[e for e in s.exhibits if e]) for chapter in chapters for s in chapter.sections]
     anchors = {exhibit.anchor for section in sections for exhibit in section.exhibits if exhibit}
     findings = [f if f.anchor in anchors else replace(f, anchor="") for chapter in chapters for f in chapter.findings]
@@ -89,10 +94,12 @@ def compose(runs: Sequence[RunFolder], brief: Brief) -> Note:
         dossiers=[dossier for chapter in chapters for dossier in chapter.dossiers],
         runs=[provenance(run, name) for run, name in zip(runs, names, strict=True)],
         command=_command(names, brief),
+        scores=[board.scores for board in boards],
+        routes=routes,
     )
 
 
-def _chapters(runs: Sequence[RunFolder], boards: Sequence[Board], brief: Brief) -> list[Chapter]:
+def _chapters(boards: Sequence[Board], routes: Sequence[Route], brief: Brief) -> list[Chapter]:
     models = {model: cells.player_labels(flags) for board in boards for model, flags in board.flags.items()}
     keys = {model: nth_key(cells.labelled(model, flags), n) for n, (model, flags) in enumerate(models.items())}
     text, execution, alpha, mining, probes = (
@@ -104,7 +111,7 @@ def _chapters(runs: Sequence[RunFolder], boards: Sequence[Board], brief: Brief) 
         text_chapter(text, keys, brief.disclosure, Terms(cost_bps=brief.cost_bps)) if text else Chapter(),
         recall_chapter(probes),
         execution_chapter(execution, keys) if execution else Chapter(),
-        routes_chapter(route_runs(runs, Standard()), boards, Standard()),
+        routes_chapter(routes, boards, Standard()),
         audit_chapter(boards, [row for path in brief.decisions for row in audit_decisions(path).rows]),
         alpha_chapter(alpha, keys) if alpha else Chapter(),
         mining_chapter(mining) if mining else Chapter(),

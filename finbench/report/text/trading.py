@@ -17,6 +17,7 @@ from finbench.report.text.scores import memory_notes
 from finbench.terminal.pnl import trading_rule
 from finbench.tracks.text.pnl.backtests import FLAGS, PnlRow, backtests
 from finbench.tracks.text.pnl.figures import SWEEP_BPS, Terms
+from finbench.tracks.text.pnl.sparse import is_sparse
 from finbench.tracks.text.track import TextTrack
 
 MOST_POINTS = 300
@@ -45,14 +46,9 @@ def trade(boards: Sequence[Board], terms: Terms) -> tuple[list[Book], list[Cavea
     for board in boards:
         played, order = board.played, list(board.flags)
         assert isinstance(played.track, TextTrack)
-        tests = list(backtests(played.track, played.trials, played.cards, terms))
-        # The choice of book looks at how sparse the texts are, and never at returns.
-        if tests and all(
-            row.book == "weekly" and row.cohorts < row.small_cohorts for row, _ in tests if row.arm == "text"
-        ):
-            tests = list(
-                backtests(played.track, played.trials, played.cards, terms.model_copy(update={"book": "daily"}))
-            )
+        events = played.track.frozen.events
+        rule = "daily" if is_sparse(events[events.index.isin(played.trials["item"].unique())]) else "weekly"
+        tests = backtests(played.track, played.trials, played.cards, terms.model_copy(update={"book": rule}))
         own = [Book(board, row, account) for row, account in tests if account]
         books += sorted(own, key=lambda book: order.index(book.row.model))
         idle += [board.name] * (not own and any(row.n for row in board.scores.rows))
