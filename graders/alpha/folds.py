@@ -70,7 +70,7 @@ def fold_moments(sample: Sample, features: Sequence[np.ndarray], spans: Sequence
     purged = [max(first, start - sample.horizon - 1) for start, _ in spans]
     edges = sorted({first, end, *purged, *(edge for span in spans for edge in span)})
     # Sums about a typical value keep their digits when a feature has a large offset.
-    origin = np.array([np.median(values[:: max(1, len(sample) // 1001)]) for values in features], float)
+    origin = np.array([np.median(values[:: max(1, len(sample) // 1001)].astype(float)) for values in features])
     pieces = {piece: _moments(sample, features, piece, origin) for piece in pairwise(edges)}
 
     def between(start: int, stop: int) -> Moments:

@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from finbench.harness.trial import Json
@@ -26,12 +26,14 @@ class Call:
     number: int
     """The number that this experiment will have. The first is 1."""
     files: Mapping[str, str]
+    files_read: dict[str, str] = field(default_factory=dict)
+    """Only these are journalled, whatever else a request carries."""
 
     def read(self, name: str) -> str:
         """A text file in the sandbox, or "-" for standard input. Read before doing any work: see `FileNeeded`."""
         if name not in self.files:
             raise FileNeeded(name)
-        return self.files[name]
+        return self.files_read.setdefault(name, self.files[name])
 
 
 @dataclass(frozen=True)

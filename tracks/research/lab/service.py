@@ -79,7 +79,7 @@ class Lab:
             fields = (result.record, result.output, result.exit_code, result.cpu_seconds)
             # Through JSON, so that a new experiment is exactly what its replay will be.
             text = json.dumps(
-                asdict(Experiment(call.number, arguments.subcommand, argv, files, *fields)), allow_nan=False
+                asdict(Experiment(call.number, arguments.subcommand, argv, call.files_read, *fields)), allow_nan=False
             )
             self._context.log_experiment(json.loads(text))
             self._apply(json.loads(text))
@@ -114,7 +114,7 @@ def _repeats(experiment: Experiment, argv: list[str], files: dict[str, str]) -> 
     for name in experiment.files:
         if name not in files:
             raise FileNeeded(name)
-    return experiment.files == files
+    return all(files[name] == text for name, text in experiment.files.items())
 
 
 def _checked(request: Json) -> tuple[list[str], dict[str, str]]:

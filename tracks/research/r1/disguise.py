@@ -33,6 +33,16 @@ class Split:
     holdout_start: pd.Timestamp
 
 
+def check_simulated_length(options: AlphaOptions) -> None:
+    minutes = 60 * (24 * options.days - options.gap_hours) * min(options.holdout_share, 1 - options.holdout_share)
+    if minutes - 60 < _fewest_bars(options):
+        raise InputError(f"--set days={options.days} is too few for r1 with this gap, horizon and holdout_share")
+
+
+def _fewest_bars(options: AlphaOptions) -> int:
+    return max(FEWEST_BARS, 20 * options.horizon)
+
+
 def split_bars(bars: pd.DataFrame, options: AlphaOptions) -> Split:
     """Refuses bars that cannot make a public part and a holdout."""
     length, times, symbols = bar_length(bars), bars["open_time"], bars["symbol"].nunique()
@@ -46,7 +56,7 @@ def split_bars(bars: pd.DataFrame, options: AlphaOptions) -> Split:
     parts = {"public part": times < split.public_end, "holdout": times >= split.holdout_start}
     for name, rows in parts.items():
         counts = rows.groupby(bars["symbol"], observed=True).sum()
-        if counts.min() < (fewest := max(FEWEST_BARS, 20 * options.horizon)):
+        if counts.min() < (fewest := _fewest_bars(options)):
             raise InputError(
                 f"r1 needs {fewest:,} bars of each symbol in the {name}, and {counts.idxmin()} has {counts.min():,}; "
                 f"the public part would end at {public_end:%Y-%m-%d %H:%M} UTC"

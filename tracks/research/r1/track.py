@@ -23,7 +23,7 @@ from finbench.harness.sandbox import library_versions, remove_scratch
 from finbench.harness.trial import Ending, Trial
 from finbench.tracks.inputs import Inputs, describe_files
 from finbench.tracks.research.r1.confined import INSIDE
-from finbench.tracks.research.r1.disguise import split_bars, write_market
+from finbench.tracks.research.r1.disguise import check_simulated_length, split_bars, write_market
 from finbench.tracks.research.r1.market import Market
 from finbench.tracks.research.r1.options import MOST_EXPOSURE, AlphaOptions
 from finbench.tracks.research.r1.rollout import play_rollout
@@ -65,6 +65,7 @@ class AlphaTrack(Track):
         if self.recorded is None:
             self.simulated = not given
         if self.simulated:
+            check_simulated_length(self.options)
             return ["the bars are simulated; --data FILE gives your own"]
         if self.recorded:
             return []
