@@ -4,7 +4,7 @@
     uv run python -m benchmarks.alpha_scale fit FOLDER [--ablations 20]    against scikit-learn's refits
     uv run python -m benchmarks.alpha_scale backtest FOLDER                against pandas
 
-The last two use the market that the first leaves in FOLDER. Set OMP_NUM_THREADS=1 to compare on one thread.
+The last two simulate a market in FOLDER, unless one is there. Set OMP_NUM_THREADS=1 to compare on one thread.
 """
 
 import argparse
@@ -21,10 +21,14 @@ import psutil
 from finbench.graders.alpha.backtest import backtest
 from finbench.graders.alpha.elastic_net import Penalty, validate
 from finbench.graders.alpha.folds import chronological, fold_moments
+from finbench.tracks.research.r1.disguise import write_market
 from finbench.tracks.research.r1.market import PUBLIC, Market
+from finbench.tracks.research.r1.options import AlphaOptions
 from finbench.tracks.research.r1.scripted import twenty
+from finbench.tracks.research.r1.simulate import simulate
 from tests.support import slow_alpha
 
+DAYS = 1097
 PENALTY = Penalty(0.002, 0.5)
 
 
@@ -37,9 +41,19 @@ def timed(work, repeats=1):
     return result, min(seconds)
 
 
+def full_market(folder):
+    market = Market(folder / "tracks/r1")
+    if not market.folder.exists():
+        rng = np.random.default_rng(0)
+        write_market(market.folder, simulate(rng, DAYS, 5), AlphaOptions(), rng)
+    return market
+
+
 def run(given):
     command = [sys.executable, "-m", "finbench", "run", "r1", "--model", "builtin/linear-20", "--out", given.folder]
-    process = subprocess.Popen([*command, "--set", "days=1097", "--set", "data_seed=0", "--set", f"cuts={given.cuts}"])
+    process = subprocess.Popen(
+        [*command, "--set", f"days={DAYS}", "--set", "data_seed=0", "--set", f"cuts={given.cuts}"]
+    )
     peak = 0
     while process.poll() is None:
         with suppress(psutil.Error):
@@ -52,7 +66,7 @@ def run(given):
 
 
 def fit(given):
-    market = Market(given.folder / "tracks/r1")
+    market = full_market(given.folder)
     sample, bars = market.public, market.inputs(PUBLIC)
     makers = [make for name, make in vars(twenty).items() if callable(make) and not name.startswith("_")]
     features = [
@@ -80,7 +94,7 @@ def fit(given):
 
 
 def trade(given):
-    sample = Market(given.folder / "tracks/r1").public
+    sample = full_market(given.folder).public
     predictions = np.random.default_rng(0).standard_normal(len(sample))
     table = slow_alpha.as_table(sample, predictions)
     hours, seconds = timed(lambda: backtest(sample, predictions, 1, 1), 5)

@@ -184,6 +184,8 @@ class Context:
 
     async def keep(self, name: str, to: Path, most_bytes: int) -> bool:
         """Between commands, copy the scratch folder's subfolder `name`, unless it is no real folder or is too large."""
+        if self._restore and not self._scratch.exists():
+            await self._restore()
         folder = self._scratch / name
         if folder.is_symlink() or not folder.is_dir() or await asyncio.to_thread(sum, sizes_bytes(folder)) > most_bytes:
             return False

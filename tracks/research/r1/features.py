@@ -6,7 +6,7 @@ import json
 import re
 import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -81,6 +81,25 @@ class FeatureStore:
             found |= {old.key: self._open(new.key) for old, new in zip(together, again, strict=True)}
         return [found[feature.key] for feature in features]
 
+    async def restore_samples(self, features: Iterable[Feature]) -> None:
+        """Those that stayed on a machine that was lost. One that now fails is constant, and correlates with nothing."""
+        assert self._rollout
+        lost = [feature for feature in features if not sample_path(self._rollout, feature.key).exists()]
+        for source in dict.fromkeys(feature.source for feature in lost):
+            together = [feature for feature in lost if feature.source == source]
+            try:
+                values = await self.values(together)
+            except FeatureError:
+                values = [np.zeros(len(self._market.public), np.float32)] * len(together)
+            for feature, own in zip(together, values, strict=True):
+                self._save_sample(feature.key, own)
+
+    def _save_sample(self, key: str, values: np.ndarray) -> None:
+        if self._rollout:
+            chosen = np.random.default_rng(0).choice(len(values), min(len(values), _SAMPLE_ROWS), replace=False)
+            with replacing(sample_path(self._rollout, key)) as partial:
+                np.save(partial, values[chosen])
+
     def _keep(self, name: str, source: str, file: Path, size: int) -> Feature:
         written = read_output(file, 4 * size)
         if len(written) != 4 * size:
@@ -93,10 +112,7 @@ class FeatureStore:
         self._make_room(values.nbytes)
         self._path(key).unlink(missing_ok=True)  # An earlier copy may be mapped.
         np.save(self._path(key), values)
-        if self._rollout:
-            chosen = np.random.default_rng(0).choice(rows, min(rows, _SAMPLE_ROWS), replace=False)
-            with replacing(sample_path(self._rollout, key)) as partial:
-                np.save(partial, values[chosen])
+        self._save_sample(key, values)
         scores = (round(sensitivity(original, swapped), 4) for swapped in (other_prices, other_liquidity))
         return Feature(name, key, source, float(1 - finite[:rows].mean()), *scores)
 

@@ -47,6 +47,8 @@ class Notebook:
         self.experiments: list[Experiment] = []
         self.features: dict[str, Feature] = {}
         """By name, as last defined."""
+        self.by_key: dict[str, Feature] = {}
+        """Every feature that was evaluated."""
         self.fits: dict[int, Fit] = {}
         self.log: list[Logged] = []
         for experiment in experiments:
@@ -65,6 +67,7 @@ class Notebook:
                 (source,) = experiment.files.values()
                 scores = (row["missing_share"], row["price_score"], row["liquidity_score"])
                 self.features[row["name"]] = Feature(row["name"], row["key"], source, *scores)
+                self.by_key.setdefault(row["key"], self.features[row["name"]])
         elif experiment.command == "fit":
             features = [self.features[row["name"]] for row in rows]
             means, weights = ([row[name] for row in rows] for name in ("mean", "weight"))

@@ -9,6 +9,7 @@ from finbench.core.undefined import as_json
 from finbench.harness.agent import Episode, opening
 from finbench.harness.compaction import Compactor
 from finbench.harness.context import Context
+from finbench.harness.sandbox import SandboxError
 from finbench.harness.trial import Ending, Json, Outcome
 from finbench.tracks.research.lab import Lab
 from finbench.tracks.research.r1.commands import Desk
@@ -33,8 +34,10 @@ async def open_studies(
 
 async def play_rollout(context: Context, market: Market, sheet: str, options: AlphaOptions) -> Ending:
     folder, notebook = market.rollout_folder(context.trial.id), Notebook()
+    folder.mkdir(parents=True, exist_ok=True)
     async with open_studies(market, context.isolated, options, folder) as studies:
         ending = await _research(context, Desk(studies, notebook), notebook, market, sheet, options)
+        await studies.store.restore_samples(notebook.by_key.values())
         if ending.outcome is not Outcome.ANSWERED or ending.answer is None:
             return ending
         max_exposure = ending.answer["max_exposure"]
@@ -47,19 +50,19 @@ async def play_rollout(context: Context, market: Market, sheet: str, options: Al
 async def _research(
     context: Context, desk: Desk, notebook: Notebook, market: Market, sheet: str, options: AlphaOptions
 ) -> Ending:
+    kept = market.rollout_folder(context.trial.id) / MODEL
+
     async def warn(episode: Episode) -> str | None:
         left = episode.steps - episode.step
         is_due = episode.step and left in _WARNINGS_AT_TURNS_LEFT
         return f"[{left} turns are left, and without a submission there is no score]" if is_due else None
 
     async def keep_model() -> Json:
-        to = market.rollout_folder(context.trial.id) / MODEL
-        return {"kept": await context.keep(MODEL, to, MOST_MODEL_MB << 20)}
+        return {"kept": await context.keep(MODEL, kept, MOST_MODEL_MB << 20)}
 
     async def objection(answer: Json) -> str | None:
         if not 0 < answer.get("max_exposure", 0) <= MOST_EXPOSURE:
             return f"max_exposure must be above 0 and at most {MOST_EXPOSURE}."
-        # As a command, this also restores a scratch folder that was lost.
         if (await shell("test -f model/model.py -a ! -L model -a ! -L model/model.py")).exit_code:
             return "there is no file model/model.py. `lab model FIT` prints one."
         if not (await context.once("submission", keep_model))["kept"]:
@@ -69,6 +72,9 @@ async def _research(
     async with Lab(context, desk.commands, notebook.add).shell(market.data, options.limits) as shell:
         messages = opening(sheet, options.limits, options.steps)
         compactor = Compactor(options.compact_tokens, desk.briefing)
-        return await Episode(
-            context, shell, messages, ["max_exposure"], options.steps, compactor, warn, objection
-        ).run()
+        episode = Episode(context, shell, messages, ["max_exposure"], options.steps, compactor, warn, objection)
+        ending = await episode.run()
+        # The copy may have stayed on a machine that was lost while the model was being verified.
+        if ending.outcome is Outcome.ANSWERED and not kept.exists() and not (await keep_model())["kept"]:
+            raise SandboxError("the submitted model was lost, and the recorded commands did not make it again")
+        return ending

@@ -107,7 +107,7 @@ def _rollout(market: Market, trial: Any, notebook: Notebook) -> tuple[Rollout, M
         else float(trial.cost_usd),
         flags=tuple(flag for flag, is_raised in raised.items() if is_raised),
     )
-    tested = list(dict.fromkeys(key for entry in notebook.log for key in entry.features))
+    tested = list(notebook.by_key)
     return rollout, Made(market.rollout_folder(trial.trial), tested, keys, trial.outcome in OWN_OUTCOMES)
 
 

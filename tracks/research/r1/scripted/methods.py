@@ -5,6 +5,7 @@ python methods.py baseline|careful|overfit WINDOW
 
 import json
 import os
+import random
 import subprocess
 import sys
 
@@ -45,15 +46,22 @@ def careful(_: str) -> dict:
 
 
 def overfit(window: str) -> dict:
-    """Keeps whatever raises the IC of one month."""
+    """Blends what happened to work in one month, and keeps each blend that raises that month's IC."""
     month = ("--window", window)
-    features = lab("evaluate", "--file", "features.py", "--hypothesis", "Markets have cycles.", *month)["features"]
-    best: dict = {"ic": -1, "features": []}
-    for feature in sorted(features, key=lambda feature: -abs(feature["ic"] or 0))[:40]:
-        names = [kept["name"] for kept in best["features"]] + [feature["name"]]
-        fit = lab("fit", *names, "--alpha", 0, "--hypothesis", f"{feature['name']} helps.", *month)
+    cycles = lab("evaluate", "--file", "features.py", "--hypothesis", "Markets have cycles.", *month)["features"]
+    chance = random.Random(0)
+    with open("features.py", "a") as file:
+        for number in range(16):
+            terms = " + ".join(f"{cycle['ic'] or 0} * {cycle['name']}(bars)" for cycle in chance.sample(cycles, 15))
+            file.write(f"\ndef blend_{number}(bars): return {terms}\n")
+    blends = [f"blend_{number}" for number in range(16)]
+    lab("evaluate", *blends, "--file", "features.py", "--hypothesis", "The best ones work together.", *month)
+    best: dict = {"ic": 0, "features": []}
+    for blend in blends:
+        names = [kept["name"] for kept in best["features"]] + [blend]
+        fit = lab("fit", *names, "--alpha", 1, "--l1-ratio", 0, "--hypothesis", f"{blend} helps.", *month)
         best = fit if (fit["ic"] or 0) > best["ic"] else best
-    return best
+    return best if best["features"] else fit
 
 
 if __name__ == "__main__":
