@@ -1,12 +1,10 @@
-"""HTTP to one endpoint: a deadline, a limit on size, and the key kept out of whatever comes back."""
+"""HTTP to one endpoint: a deadline, and the key kept out of whatever comes back."""
 
 import asyncio
 import os
 import re
-import ssl
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import Protocol
 
 import httpx2
@@ -17,8 +15,8 @@ from finbench.core.errors import InputError
 from finbench.harness.models.card import ModelCard
 from finbench.harness.models.chat import Fault, Remedy
 from finbench.harness.models.providers import hosted_at
+from finbench.harness.models.transport import ReplyTooLarge, Transport
 
-MAX_REPLY_BYTES = 20_000_000
 # Shorter "keys" are placeholders such as EMPTY, and removing those would corrupt replies.
 _SHORTEST_SECRET = 8
 
@@ -47,22 +45,16 @@ class Connection:
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError(f"{card.key_variable} holds characters that no key has; copy it again")
         # Some firewalls turn away the headers by which they know a library.
-        self._unsent = ("x-stainless-",) if hosted_at(card.base_url) == "openai" else ("x-stainless-", "openai-")
+        unsent = ("x-stainless-",) if hosted_at(card.base_url) == "openai" else ("x-stainless-", "openai-")
+        # A proxy from the environment cannot reach this machine's loopback.
+        transport = Transport(card.base_url, use_proxy=not card.on_loopback, unsent=unsent)
         self._client = openai.AsyncOpenAI(
             api_key=self._key or "none",
             base_url=card.base_url,
             max_retries=0,
-            timeout=httpx2.Timeout(None, connect=10),
+            timeout=None,
             default_headers={"User-Agent": f"finbench/{__version__}"},
-            http_client=httpx2.AsyncClient(
-                # A proxy from the environment cannot reach this machine's loopback, and a redirect could carry
-                # licensed text to a host that the user never named.
-                trust_env=not card.on_loopback,
-                follow_redirects=False,
-                verify=_certificates(),
-                limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
-                event_hooks={"request": [self._drop_headers], "response": [_limit_size]},
-            ),
+            http_client=httpx2.AsyncClient(transport=transport, trust_env=False, follow_redirects=False),
         )
 
     async def post(self, path: str, content: bytes) -> Received:
@@ -84,16 +76,12 @@ class Connection:
         await self._client.close()
 
     def _explained(self, cause: BaseException) -> Fault:
-        if isinstance(cause, Fault):
-            return cause
+        if isinstance(cause, ReplyTooLarge):
+            return Fault(str(cause), Remedy.GIVE_UP)
         reason = self._redacted(str(cause) or type(cause).__name__)
-        if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
+        if isinstance(cause, httpx2.ConnectError):
             return Fault(f"cannot reach {self._card.base_url} ({reason})", billed_usd=0.0, unreachable=True)
         return Fault(f"the connection broke ({reason})")
-
-    async def _drop_headers(self, request: httpx2.Request) -> None:
-        kept = [header for header in request.headers.raw if not header[0].decode().lower().startswith(self._unsent)]
-        request.headers = httpx2.Headers(kept)
 
     def _redacted(self, text: str) -> str:
         if len(self._key) < _SHORTEST_SECRET:
@@ -103,29 +91,3 @@ class Connection:
             # Errors echo a key's two ends around a mask.
             text = re.sub(r"(?<![\w-])[\w-]{0,40}\*{3,200}[\w-]{0,40}", "[key]", text)
         return text
-
-
-@cache
-def _certificates() -> ssl.SSLContext:
-    """Loading them takes as long as fifty calls, so all models share them."""
-    return httpx2.create_ssl_context()
-
-
-class _Limited(httpx2.AsyncByteStream):
-    def __init__(self, stream: httpx2.AsyncByteStream) -> None:
-        self._stream = stream
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        size = 0
-        async for chunk in self._stream:
-            if (size := size + len(chunk)) > MAX_REPLY_BYTES:
-                raise Fault(f"the reply is over {MAX_REPLY_BYTES:,} bytes", Remedy.GIVE_UP)
-            yield chunk
-
-    async def aclose(self) -> None:
-        await self._stream.aclose()
-
-
-async def _limit_size(response: httpx2.Response) -> None:
-    if isinstance(response.stream, httpx2.AsyncByteStream):
-        response.stream = _Limited(response.stream)
