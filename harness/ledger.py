@@ -159,6 +159,8 @@ def _connect_to_write(path: Path) -> sqlite3.Connection:
     # A commit in this mode survives the death of the process, at a twentieth of the cost of a full sync.
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = NORMAL")
+    # Each checkpoint waits for the disk, and by default there would be one every hundred trials.
+    connection.execute("PRAGMA wal_autocheckpoint = 8000")
     return connection
 
 

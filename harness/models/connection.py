@@ -47,7 +47,7 @@ class Connection:
         # Some firewalls turn away the headers by which they know a library.
         unsent = ("x-stainless-",) if hosted_at(card.base_url) == "openai" else ("x-stainless-", "openai-")
         # A proxy from the environment cannot reach this machine's loopback.
-        transport = Transport(card.base_url, use_proxy=not card.on_loopback, unsent=unsent)
+        transport = Transport(card.base_url or "", use_proxy=not card.on_loopback, unsent=unsent)
         self._client = openai.AsyncOpenAI(
             api_key=self._key or "none",
             base_url=card.base_url,

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Literal
 from urllib.parse import urlsplit
 
@@ -109,6 +110,7 @@ PROVIDERS = {
 }
 
 
+@cache
 def hosted_at(base_url: str | None) -> str | None:
     """The hosted provider that an address belongs to."""
     host = urlsplit(base_url or "").hostname
