@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from finbench.core.undefined import Undefined
 from finbench.graders.trajectories import Estimate
 from finbench.harness.trial import Json
-from finbench.terminal.output import NO_VALUE, dollars, figure, interval, paragraph, print_table, say
+from finbench.terminal.output import NO_VALUE, dollars, figure, paragraph, print_table, say
 from finbench.tracks.research.r2.design import EVOLVING
 from finbench.tracks.research.r2.rows import Arm, MiningRow
 
@@ -28,9 +28,9 @@ def print_mining(rows: Sequence[MiningRow]) -> None:
     )
     say()
     if effects := _grouped(rows, map(_effects, rows)):
-        print_table(["difference", "IC", "95% interval", "sealed", "95% interval"], _padded(effects, 5))
+        print_table(["difference", "IC", "delayed", "sealed", "delayed"], _padded(effects, 5))
         paragraph(
-            "* The interval leaves out zero. It is over trajectories, on this one market. Skills at a checkpoint are"
+            "± is a 95% interval over trajectories, on this one market; * leaves out zero. Skills at a checkpoint are"
             " branches with the accumulated capabilities, less those with the initial ones.",
             "dim",
         )
@@ -38,11 +38,11 @@ def print_mining(rows: Sequence[MiningRow]) -> None:
     _table(["IC by budget used", "25%", "50%", "75%", "100%"], _by_arm(rows, _progress))
     headers = ["mean use", "evals", "CPU s", "dollars", "tokens in", "out", "calls"]
     _table(headers, _by_arm(rows, _used))
-    headers = ["gain by submission", "new", "tuned", "repeated", "counts", "flips"]
+    headers = ["IC added by", "new", "tuned", "repeated", "their counts", "sign flips"]
     _table(headers, _by_arm(rows, _classes))
-    headers = ["screened out", "n", "replayed", "gain alone", "not in order", "batch effect"]
+    headers = ["screened out", "n", "replayed", "gain\nalone", "of those, not\nin sequence", "IC if all\nsubmitted"]
     _table(headers, _by_arm(rows, _screening))
-    headers = ["branches", "n", "gain", "sealed", "like start", "new members"]
+    headers = ["branches", "n", "gain", "sealed", "correlation\nwith start", "new\nmembers"]
     _table(headers, _grouped(rows, map(_branches, rows)))
     for row in rows:
         if told := _likeness(row):
@@ -86,17 +86,26 @@ def _ics(arm: Arm) -> list[str]:
 
 
 def _effects(row: MiningRow) -> list[list[str]]:
-    found: list[tuple[str, Estimate, Estimate]] = []
-    if effect := row.evolving_less_fixed:
-        found.append(("evolving − fixed", effect.ic, effect.ic_sealed))
-    found += [(f"skills at {each.checkpoint_pct}%", each.effect.ic, each.effect.ic_sealed) for each in row.branches]
-    found += [(f"{arm.arm} − random", arm.ic_over_random, arm.ic_sealed_over_random) for arm in row.arms]
-    return [[name, *_estimate(ic), *_estimate(sealed)] for name, ic, sealed in found if ic.n]
+    found = [("evolving − fixed", row.evolving_less_fixed)]
+    found += [(f"skills at {each.checkpoint_pct}%", each.effect) for each in row.branches]
+    lines = [
+        [name, *_beside(effect.ic, effect.ic_delayed), *_beside(effect.ic_sealed, effect.ic_sealed_delayed)]
+        for name, effect in found
+        if effect and effect.ic.n
+    ]
+    for arm in (arm for arm in row.arms if arm.ic_over_random.n):
+        sealed = _beside(arm.ic_sealed_over_random, arm.ic_sealed_delayed_over_random)
+        lines.append([f"{arm.arm} − random", *_beside(arm.ic_over_random, arm.ic_delayed_over_random), *sealed])
+    return lines
 
 
-def _estimate(found: Estimate) -> list[str]:
-    ends = interval(found.ci, _IC).replace("0.", ".").replace(" ", "")
-    return [figure(found.value, _IC) + ("*" if found.excludes_zero else " "), ends]
+def _beside(found: Estimate, delayed: Estimate) -> list[str]:
+    text = figure(found.value, _IC)
+    if not isinstance(found.ci, Undefined) and not isinstance(found.value, Undefined):
+        # The interval may be lopsided. Its end towards zero is the one that decides.
+        margin = found.value - found.ci[0] if found.value > 0 else found.ci[1] - found.value
+        text += f" ±{margin:.4f}{'*' if found.excludes_zero else ' '}"
+    return [text, figure(delayed.value, _IC)]
 
 
 def _progress(arm: Arm) -> list[str]:

@@ -66,25 +66,16 @@ def standardise(x: np.ndarray, scored: np.ndarray, out: np.ndarray) -> None:
 
 
 @summing_kernel
-def dot(x: np.ndarray, y: np.ndarray) -> float:
-    """Of two flat arrays. Unlike BLAS, it adds in one order however many threads there are."""
-    total = 0.0
-    for i in range(len(x)):
-        total += x[i] * y[i]
-    return total
+def products(x: np.ndarray, y: np.ndarray, first: int, last: int, out: np.ndarray) -> None:
+    """The dot product of each of some rows. Unlike BLAS, it adds in one order however many threads there are."""
+    for t in range(first, last):
+        xs, ys, total = x[t], y[t], 0.0
+        for j in range(len(xs)):
+            total += xs[j] * ys[j]
+        out[t] = total
 
 
 @summing_kernel
 def add_scaled(total: np.ndarray, weight: float, x: np.ndarray) -> None:
     for i in range(len(x)):
         total[i] += weight * x[i]
-
-
-@summing_kernel
-def cosines(x: np.ndarray, y: np.ndarray, out: np.ndarray) -> None:
-    """Each bar's correlation of a centred `x` with a standardised `y`, and 0 where either says nothing."""
-    for t in range(x.shape[0]):
-        xx = xy = yy = 0.0
-        for j in range(x.shape[1]):
-            xx, xy, yy = xx + x[t, j] * x[t, j], xy + x[t, j] * y[t, j], yy + y[t, j] * y[t, j]
-        out[t] = xy / np.sqrt(xx * yy) if xx * yy > 0.0 else 0.0

@@ -1,10 +1,13 @@
 """Factors as standardised signals over one period, and the sums from which a pool is fitted and scored.
 
-Every figure depends on its expressions and the bars alone: never on the cache, the threads or the order of asking.
+Each pair's product is kept bar by bar, so a submission reads the members once, and any weights are then scored from
+the products alone. Every figure depends on its expressions and the bars: never on the cache, the threads or the order
+of asking.
 """
 
 from collections import OrderedDict
 from collections.abc import Sequence
+from itertools import combinations_with_replacement
 
 import numpy as np
 
@@ -12,12 +15,15 @@ from finbench.graders.factors import bar_kernels
 from finbench.graders.factors.engine import Engine
 from finbench.graders.factors.expression import Expression
 from finbench.graders.factors.panel import Panel
-from finbench.graders.factors.rule import Quality
-from finbench.graders.factors.threads import blocks, share_blocks, share_rows
+from finbench.graders.factors.rule import PoolRule, Quality
+from finbench.graders.factors.threads import share_blocks, share_rows
 
 CACHE_BYTES = 1_400 * 1024**2
-_TARGET = ""
-"""Stands for the next bar's return among the keys of expressions."""
+_TARGET, _DELAYED = "next return", "the return after"
+"""Their keys, which no expression has."""
+_CANCELLED = 1e-14
+"""A blend with less than this share of its squared weights left is rounding."""
+Pair = tuple[str, str]
 
 
 class Signals:
@@ -27,25 +33,26 @@ class Signals:
         self.engine = Engine(panel, threads)
         self._first = first
         returns = panel.forward_returns()[first:]
-        self.shape = (len(returns), len(panel.symbols))
+        self.shape = rows, assets = (len(returns), len(panel.symbols))
         self._scored = returns * 0.0
-        self.target = self._standardised(returns)
-        self._scored[~self.target.any(axis=1)] = np.nan
-        self._delayed = self._standardised(panel.forward_returns(delay=1)[first:])
-        self.bars = int(self.target.any(axis=1).sum())
+        target = self._standardised(returns)
+        self._scored[~target.any(axis=1)] = np.nan
+        self._targets = {_TARGET: target, _DELAYED: self._standardised(panel.forward_returns(delay=1)[first:])}
+        self._squares = [bar_products(each, each) for each in self._targets.values()]
+        self.bars = int(np.count_nonzero(self._squares[0]))
         """How many have enough assets whose returns differ."""
-        self._delayed_bars = int(self._delayed.any(axis=1).sum())
-        self._room = cache_bytes // max(1, self.target.nbytes)
+        # A signal brings about one product for each member that it meets.
+        self._room = cache_bytes // max(1, 8 * rows * (assets + PoolRule().capacity))
         self._cache: OrderedDict[str, np.ndarray] = OrderedDict()
-        self._products: dict[frozenset[str], float] = {}
+        self._products: dict[Pair, tuple[np.ndarray, float]] = {}
+        """Bar by bar, and their mean."""
 
     def of(self, expressions: Sequence[Expression]) -> list[np.ndarray]:
         """Each as bars by assets: z-scores over the root of the bar's number of assets, and 0 where missing."""
         wanted = {expression.key: expression for expression in expressions}
-        absent = [expression for key, expression in wanted.items() if key not in self._cache]
-        unwanted = [key for key in self._cache if key not in wanted]
-        for key in unwanted[: max(0, len(self._cache) + len(absent) - self._room)]:
-            del self._cache[key]
+        if absent := [expression for key, expression in wanted.items() if key not in self._cache]:
+            unwanted = [key for key in self._cache if key not in wanted]
+            self._forget({*unwanted[: max(0, len(self._cache) + len(absent) - self._room)]})
         for expression, values in zip(absent, self.engine.each(absent), strict=True):
             self._cache[expression.key] = self._standardised(values[self._first :])
         for key in wanted:
@@ -54,25 +61,24 @@ class Signals:
 
     def moments(self, expressions: Sequence[Expression]) -> tuple[np.ndarray, np.ndarray]:
         """The mean products of the z-scores with each other, and with the target's: for whole factors, their ICs."""
-        keys = [expression.key for expression in expressions]
-        pairs = dict.fromkeys(frozenset((key, other)) for key in keys for other in (*keys, _TARGET))
-        if absent := [pair for pair in pairs if pair not in self._products]:
-            arrays = dict(zip(keys, self.of(expressions), strict=True)) | {_TARGET: self.target}
-            sums = self._dots([(arrays[min(pair)], arrays[max(pair)]) for pair in absent])
-            self._products.update(zip(absent, sums / max(1, self.bars), strict=True))
-        mutual = np.array([[self._products[frozenset((key, other))] for other in keys] for key in keys])
-        return mutual, np.array([self._products[frozenset((key, _TARGET))] for key in keys])
+        keys = self._multiply(expressions)
+        mutual = np.array([[self._products[_pair(key, other)][1] for other in keys] for key in keys])
+        return mutual, np.array([self._products[_pair(key, _TARGET)][1] for key in keys])
 
     def quality(self, expressions: Sequence[Expression], weights: Sequence[float]) -> Quality:
-        terms, ics = self._terms(expressions, weights), np.zeros((2, self.shape[0]))
-
-        def fill(run: slice) -> None:
-            total = _blended(terms, run, self.shape[1])
-            bar_kernels.cosines(total, self.target[run], ics[0, run])
-            bar_kernels.cosines(total, self._delayed[run], ics[1, run])
-
-        share_blocks(fill, *self.shape, self.engine.threads)
-        return Quality(float(ics[0].sum()) / max(1, self.bars), float(ics[1].sum()) / max(1, self._delayed_bars))
+        used = [number for number, weight in enumerate(weights) if weight]
+        keys = self._multiply([expressions[number] for number in used])
+        terms = list(zip(keys, (float(weights[number]) for number in used), strict=True))
+        squares, *with_targets = np.zeros((3, self.shape[0]))
+        for (i, (key, weight)), (j, (other, other_weight)) in combinations_with_replacement(enumerate(terms), 2):
+            bar_kernels.add_scaled(
+                squares, weight * other_weight * (1 + (i != j)), self._products[_pair(key, other)][0]
+            )
+        for total, target in zip(with_targets, self._targets, strict=True):
+            for key, weight in terms:
+                bar_kernels.add_scaled(total, weight, self._products[_pair(key, target)][0])
+        squares[squares < _CANCELLED * sum(weight**2 for _, weight in terms)] = 0
+        return self._quality(squares, with_targets)
 
     def blend(self, expressions: Sequence[Expression], weights: Sequence[float]) -> np.ndarray:
         """The weighted sum of the signals. It takes them one at a time, and so needs no room for them all."""
@@ -83,13 +89,14 @@ class Signals:
         return total
 
     def quality_of(self, blend: np.ndarray) -> Quality:
-        ic, delayed = (float(bar_cosines(blend, target).sum()) for target in (self.target, self._delayed))
-        return Quality(ic / max(1, self.bars), delayed / max(1, self._delayed_bars))
+        return self._quality(bar_products(blend, blend), [bar_products(blend, y) for y in self._targets.values()])
 
-    def _terms(self, expressions: Sequence[Expression], weights: Sequence[float]) -> list[tuple[float, np.ndarray]]:
-        used = [number for number, weight in enumerate(weights) if weight]
-        arrays = self.of([expressions[number] for number in used])
-        return [(float(weights[number]), array) for number, array in zip(used, arrays, strict=True)]
+    def _quality(self, squares: np.ndarray, with_targets: Sequence[np.ndarray]) -> Quality:
+        ic, delayed = (
+            float(_cosines(product, squares, own).sum()) / max(1, int(np.count_nonzero(own)))
+            for product, own in zip(with_targets, self._squares, strict=True)
+        )
+        return Quality(ic, delayed)
 
     def _standardised(self, values: np.ndarray) -> np.ndarray:
         out = np.empty(self.shape)
@@ -100,33 +107,46 @@ class Signals:
         share_rows(fill, 0, *self.shape, self.engine.threads)
         return out
 
-    def _dots(self, pairs: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-        """Block by block, so that a newcomer is read from memory once, and not once for each member."""
-        column = {run.start: number for number, run in enumerate(blocks(*self.shape))}
-        sums = np.empty((len(pairs), len(column)))
+    def _multiply(self, expressions: Sequence[Expression]) -> list[str]:
+        """Work out the products that are not yet known, block by block, so that a newcomer is read only once."""
+        keys = [expression.key for expression in expressions]
+        arrays = dict(zip(keys, self.of(expressions), strict=True)) | self._targets
+        pairs = {_pair(key, other) for key in keys for other in arrays} - self._products.keys()
+        found = {pair: np.empty(self.shape[0]) for pair in pairs}
 
         def fill(run: slice) -> None:
-            sums[:, column[run.start]] = [bar_kernels.dot(x[run].ravel(), y[run].ravel()) for x, y in pairs]
+            for (key, other), out in found.items():
+                bar_kernels.products(arrays[key], arrays[other], run.start, run.stop, out)
 
-        share_blocks(fill, *self.shape, self.engine.threads)
-        return sums.sum(axis=1)
+        if found:
+            share_blocks(fill, *self.shape, self.engine.threads)
+        self._products |= {pair: (each, float(each.sum()) / max(1, self.bars)) for pair, each in found.items()}
+        return keys
+
+    def _forget(self, keys: set[str]) -> None:
+        for key in keys:
+            del self._cache[key]
+        if keys:
+            self._products = {pair: each for pair, each in self._products.items() if keys.isdisjoint(pair)}
 
 
-def bar_cosines(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Each bar's correlation of two blends of signals, and 0 where either is all zeros."""
+def bar_products(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     out = np.empty(len(x))
-    bar_kernels.cosines(x, y, out)
+    bar_kernels.products(x, y, 0, len(x), out)
     return out
 
 
 def similarity(x: np.ndarray, y: np.ndarray) -> float | None:
     """The mean per-bar correlation of two blends, over the bars on which both say something, if there are any."""
-    both = x.any(axis=1) & y.any(axis=1)
-    return float(bar_cosines(x, y)[both].mean()) if both.any() else None
+    xx, yy = bar_products(x, x), bar_products(y, y)
+    both = np.count_nonzero(xx * yy)
+    return float(_cosines(bar_products(x, y), xx, yy).sum() / both) if both else None
 
 
-def _blended(terms: list[tuple[float, np.ndarray]], run: slice, width: int) -> np.ndarray:
-    total = np.zeros((run.stop - run.start, width))
-    for weight, signal in terms:
-        bar_kernels.add_scaled(total.ravel(), weight, signal[run].ravel())
-    return total
+def _cosines(xy: np.ndarray, xx: np.ndarray, yy: np.ndarray) -> np.ndarray:
+    """Correlations of centred rows, and 0 where either is all zeros."""
+    return np.clip(np.divide(xy, np.sqrt(xx * yy), out=np.zeros(len(xy)), where=xx * yy > 0), -1, 1)
+
+
+def _pair(key: str, other: str) -> Pair:
+    return (key, other) if key <= other else (other, key)

@@ -1,5 +1,6 @@
 """Which assets count in each month, chosen only from what was known when the month began."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,8 +8,6 @@ import numpy as np
 from finbench.graders.factors.panel import Panel
 
 LOOKBACK = np.timedelta64(30, "D")
-NEEDS = ("close", "volume")
-"""The fields that it reads, besides `quote_volume` where there is one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +17,10 @@ class UniverseRule:
     """The least share of the prior 30 days' bars in which an asset traded."""
     least_range: float = 0.02
     """An asset whose closes stayed within so narrow a range is pegged, as stablecoins are."""
+
+
+def needed_fields(columns: Iterable[str]) -> set[str]:
+    return {"close", "volume", "quote_volume"} & {*columns}
 
 
 def monthly_universe(panel: Panel, rule: UniverseRule) -> np.ndarray:
@@ -32,7 +35,7 @@ def monthly_universe(panel: Panel, rule: UniverseRule) -> np.ndarray:
         # Data that begins at noon on the first of the 30 days still has them, near enough.
         if panel.times[0] >= start - LOOKBACK + np.timedelta64(1, "D") or first == last:
             continue
-        close, volume = (panel.fields[name][first:last] for name in NEEDS)
+        close, volume = (panel.fields[name][first:last] for name in ("close", "volume"))
         turnover = panel.fields["quote_volume"][first:last] if "quote_volume" in panel.fields else close * volume
         covered = (volume > 0).mean(axis=0) >= rule.coverage
         moves = np.fmax.reduce(close) > np.fmin.reduce(close) * (1 + rule.least_range)

@@ -20,7 +20,7 @@ from finbench.graders.factors.expression import Expression
 from finbench.graders.factors.operators import OPERATORS, OTHER_MEANINGS
 from finbench.graders.factors.panel import Panel, gap_notes, panel_of
 from finbench.graders.factors.parser import parse
-from finbench.graders.factors.universe import NEEDS, UniverseRule, monthly_universe
+from finbench.graders.factors.universe import UniverseRule, monthly_universe, needed_fields
 from finbench.graders.ic import FEWEST_EVENTS
 from finbench.graders.intervals import Interval
 
@@ -109,7 +109,7 @@ def _load(
         raise InputError(f"top must be at least {FEWEST_EVENTS}, not {top}")
     reading = bars_from_frame(bars, columns) if isinstance(bars, pd.DataFrame) else read_bars(bars, columns)
     table, length = reading.table, bar_length(reading.table)
-    panel = panel_of(table, length, expression.fields | ({*NEEDS, *{"quote_volume"} & {*table}} if top else set()))
+    panel = panel_of(table, length, expression.fields | (needed_fields(table.columns) if top else set()))
     if top:
         panel = replace(panel, universe=(members := monthly_universe(panel, UniverseRule(size=top))))
         if not members.any():

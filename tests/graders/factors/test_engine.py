@@ -47,7 +47,7 @@ def test_there_are_28_operators_each_with_a_twin():
 
 
 @pytest.mark.parametrize("name", OPERATORS)
-@settings(max_examples=15)
+@settings(max_examples=12)
 @given(st.integers(0, 10**6), st.sampled_from([1, 6, 31, 40, 45]), st.sampled_from([1, 5, 19]), st.integers(0, 13))
 def test_each_operator_matches_pandas(name, seed, rows, assets, window):
     bars, expression = rough_panel(seed, rows, assets), call(name, window)

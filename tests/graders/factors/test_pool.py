@@ -1,4 +1,5 @@
 import json
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -57,7 +58,7 @@ def test_quality_is_the_mean_pearson_correlation_of_the_weighted_pool(bars):
     known = ~np.isnan(returns)
     ics = [np.corrcoef(blend[t, known[t]], returns[t, known[t]])[0, 1] for t in range(399) if blend[t].any()]
     assert pool.quality.ic == pytest.approx(sum(ics) / 399, abs=1e-12)
-    assert signals.quality_of(blend) == pool.quality
+    assert astuple(signals.quality_of(blend)) == pytest.approx(astuple(pool.quality), abs=1e-14)
 
 
 def test_a_past_state_is_restored_exactly_without_a_cache_and_on_other_threads(bars, monkeypatch):

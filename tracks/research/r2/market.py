@@ -13,8 +13,8 @@ import pandas as pd
 from finbench.core.errors import InputError
 from finbench.core.files import write_json
 from finbench.data_fetch.readers.bars import bar_length, describe_length
-from finbench.graders.factors.panel import Panel, panel_of
-from finbench.graders.factors.universe import UniverseRule, monthly_universe
+from finbench.graders.factors.panel import Panel, available_fields, panel_of
+from finbench.graders.factors.universe import UniverseRule, monthly_universe, needed_fields
 from finbench.tracks.research.r2.options import FEWEST_ASSETS, MiningOptions
 
 if TYPE_CHECKING:
@@ -46,7 +46,8 @@ class Facts:
 def divide(bars: pd.DataFrame, options: MiningOptions) -> tuple[Panel, Facts]:
     """Choose the universes and the two periods. Symbols that are never in a universe are left out."""
     length = bar_length(bars)
-    panel = panel_of(bars, length)
+    # Few fields at first, since an exchange lists several times as many symbols as ever make the universe.
+    panel = panel_of(bars, length, needed_fields(bars.columns))
     members = monthly_universe(panel, UniverseRule(size=options.universe)) & ~np.isnan(panel.fields["close"])
     members[members.sum(axis=1) < FEWEST_ASSETS] = False
     scored = np.flatnonzero(members.any(axis=1))
@@ -65,7 +66,10 @@ def divide(bars: pd.DataFrame, options: MiningOptions) -> tuple[Panel, Facts]:
             f" and {after:,} sealed; those with a universe run from {_day(panel, scored[0])}"
             f" to {_day(panel, scored[-1])}"
         )
-    panel = _columns(replace(panel, universe=members), members.any(axis=0))
+    kept = members.any(axis=0)
+    panel = _columns(replace(panel, universe=members), kept)
+    names = available_fields(bars.columns)
+    panel = replace(panel, fields={n: panel_of(bars, length, [n]).fields[n].compress(kept, axis=1) for n in names})
     counts = members[scored[:before]].sum(axis=1)
     return panel, Facts(
         symbols=list(panel.symbols),

@@ -60,6 +60,18 @@ class Screening:
 
 
 @dataclass(frozen=True)
+class Effect:
+    """A difference in each of an arm's ICs."""
+
+    ic: Estimate
+    ic_delayed: Estimate
+    ic_sealed: Estimate
+    ic_sealed_delayed: Estimate
+    ic_sealed_neutral: Estimate
+    ic_sealed_neutral_delayed: Estimate
+
+
+@dataclass(frozen=True)
 class Arm:
     """Means over the trajectories that ended. Censored ones stand only in `curves`, for as far as they got."""
 
@@ -72,7 +84,10 @@ class Arm:
     ic_sealed_neutral: Estimate
     ic_sealed_neutral_delayed: Estimate
     ic_over_random: Estimate
+    """Less that of random search under the same limits."""
+    ic_delayed_over_random: Estimate
     ic_sealed_over_random: Estimate
+    ic_sealed_delayed_over_random: Estimate
     used: Mapping[str, Figure]
     """Each of the six resources, and `progress`."""
     ended_by: Mapping[str, int]
@@ -85,12 +100,6 @@ class Arm:
     screening: Screening
     curves: Mapping[str, tuple[Point, ...]]
     """Pool quality against `progress` (0 to 1), and against each resource."""
-
-
-@dataclass(frozen=True)
-class Effect:
-    ic: Estimate
-    ic_sealed: Estimate
 
 
 @dataclass(frozen=True)
@@ -143,7 +152,9 @@ class MiningRow:
     trajectories: int
     ic: Figure
     """The mean over the trajectories of both arms."""
+    ic_delayed: Figure
     ic_sealed: Figure
+    ic_sealed_delayed: Figure
     arms: tuple[Arm, ...]
     evolving_less_fixed: Effect | None
     """None for the baseline, which has one arm. So is `similarity`."""

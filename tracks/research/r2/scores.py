@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, fields
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,7 @@ from finbench.tracks.research.r2.options import MiningOptions
 from finbench.tracks.research.r2.rows import Arm, BranchArm, Branching, Effect, Figure, MiningRow
 from finbench.tracks.track import labels
 
-_ICS = ("ic", "ic_delayed", "ic_sealed", "ic_sealed_delayed", "ic_sealed_neutral", "ic_sealed_neutral_delayed")
+_ICS = [field.name for field in fields(Effect)]
 _EARLY = "stopping early"
 _BRANCH_FIGURES: dict[str, Callable[[Json], float | None]] = {
     "gain": lambda answer: answer["ic"] - answer["start_ic"],
@@ -71,9 +72,11 @@ def score_models(
                 model,
                 len(fixed + evolving),
                 ic=_mean(_column(fixed + evolving, "ic")),
+                ic_delayed=_mean(_column(fixed + evolving, "ic_delayed")),
                 ic_sealed=_mean(_column(fixed + evolving, "ic_sealed")),
+                ic_sealed_delayed=_mean(_column(fixed + evolving, "ic_sealed_delayed")),
                 arms=arms,
-                evolving_less_fixed=Effect(*_differences(evolving, fixed)) if both else None,
+                evolving_less_fixed=_effect(evolving, fixed) if both else None,
                 branches=_branchings(own[own["arm"].isin(BRANCHES)]),
                 similarity=compare_pools(market, fixed, evolving) if both else None,
                 budget=asdict(options.budget),
@@ -103,13 +106,20 @@ def _arm(
         used["usd"] = Undefined("the price is unknown")
     histories = [each.history for each in ended]
     geometries = [answer["affinities"] for answer in answers if answer["affinities"]]
-    over = (Estimate.missing("this is the baseline"),) * 2 if random is None else _differences(answers, random)
+
+    def over_random(name: str) -> Estimate:
+        if random is None:
+            return Estimate.missing("this is the baseline")
+        return difference(_column(answers, name), _column(random, name))
+
     return Arm(
         arm=arm,
         trajectories=len(ended),
         **{name: mean_of(_column(answers, name)) for name in _ICS},
-        ic_over_random=over[0],
-        ic_sealed_over_random=over[1],
+        ic_over_random=over_random("ic"),
+        ic_delayed_over_random=over_random("ic_delayed"),
+        ic_sealed_over_random=over_random("ic_sealed"),
+        ic_sealed_delayed_over_random=over_random("ic_sealed_delayed"),
         used=used,
         ended_by=dict(Counter(t.used.binding(budget) if t.used.progress(budget) >= 1 else _EARLY for t in ended)),
         versions=_mean(_column(answers, "versions")),
@@ -134,7 +144,7 @@ def branching(mark: int, answers: Mapping[str, Mapping[int, list[Json]]]) -> Bra
     """Branches of one parent share its luck, so each parent counts once."""
 
     def by_parent(arm: str, name: str) -> dict[int, float]:
-        figure = _BRANCH_FIGURES[name]
+        figure = _BRANCH_FIGURES.get(name, itemgetter(name))
         values = {
             parent: [v for each in own if (v := figure(each)) is not None] for parent, own in answers[arm].items()
         }
@@ -152,7 +162,8 @@ def branching(mark: int, answers: Mapping[str, Mapping[int, list[Json]]]) -> Bra
         )
         for arm in BRANCHES
     )
-    effect = Effect(mean_of(effects("gain")), mean_of(effects("gain_sealed")))
+    # Both sides start from one pool, so a difference in their ICs is the difference in their gains.
+    effect = Effect(**{name: mean_of(effects(name)) for name in _ICS})
     return Branching(mark, effect, mean_of(effects("start_correlation")), tuple(effects("gain")), arms)
 
 
@@ -164,9 +175,8 @@ def _column(records: Sequence[Json], name: str) -> list[float]:
     return [record[name] for record in records if record[name] is not None]
 
 
-def _differences(first: Sequence[Json], second: Sequence[Json]) -> tuple[Estimate, Estimate]:
-    ic, sealed = (difference(_column(first, name), _column(second, name)) for name in ("ic", "ic_sealed"))
-    return ic, sealed
+def _effect(first: Sequence[Json], second: Sequence[Json]) -> Effect:
+    return Effect(**{name: difference(_column(first, name), _column(second, name)) for name in _ICS})
 
 
 def _mean(values: Sequence[float]) -> Figure:

@@ -47,7 +47,8 @@ def test_classes_contributions_and_sign_flips():
 
 def test_branches_are_averaged_within_parents_first():
     def branch(gain):
-        names = ("start_ic", "start_ic_sealed", "new_members", "own_evaluations")
+        names = ("start_ic", "start_ic_sealed", "new_members", "own_evaluations", "ic_delayed")
+        names += ("ic_sealed_delayed", "ic_sealed_neutral", "ic_sealed_neutral_delayed")
         return {"ic": gain, "ic_sealed": -gain, "start_correlation": None} | dict.fromkeys(names, 0)
 
     accumulated = {0: [branch(1), branch(3), branch(8)], 1: [branch(2)], 2: [branch(100)]}
