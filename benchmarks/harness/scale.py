@@ -1,19 +1,22 @@
-"""One run of 600,000 trials against the instant server: memory, growth, and the time to resume and to score.
+"""One run of 600,000 trials: memory, growth, and the time to resume and to score.
 
-    uv run python benchmarks/harness/scale.py [--events 12500] [--folder FOLDER]
+    uv run python benchmarks/harness/scale.py [--built-in] [--events 12500] [--folder FOLDER]
 
-Eight models answer 12,500 events in two arms under three seeds, at eight connections each. A run a tenth of the size
+Eight models on the instant server answer 12,500 events in two arms under three seeds. With --built-in, two simulated
+players answer under twelve seeds, which leaves out HTTP and takes less than half as long. A run a tenth of the size
 shows how the time grows. The resume is the worst case: all is finished but one new event, which it has to find.
 """
 
 import argparse
+import sqlite3
 import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
-from rig import FINBENCH, Cost, instant_server, measure, served, write_market
+from rig import FINBENCH, Cost, instant_server, measure, write_market
 
-MODELS, ARMS, SEEDS = 8, 2, 3
+TRIALS_AN_EVENT = 48
 MOST_MB, MOST_RESUME_SECONDS, MOST_SCORE_SECONDS, MOST_GROWTH = 1000, 5, 20, 1.15
 
 
@@ -22,26 +25,36 @@ def report(name: str, cost: Cost) -> Cost:
     return cost
 
 
+def attempts(run: Path, since: float) -> tuple[int, float]:
+    """How many calls the run has made since then, and when it made the first."""
+    with closing(sqlite3.connect(run / "ledger.sqlite")) as ledger:
+        query = "SELECT count(*), min(at) FROM journal WHERE kind = 'attempt' AND at >= ?"
+        return ledger.execute(query, (since,)).fetchone()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--events", type=int, default=12_500)
     parser.add_argument("--folder", type=Path, help="keep the runs here")
+    parser.add_argument("--built-in", action="store_true")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, instant_server() as url:
         folder = given.folder or Path(scratch)
         files = write_market(folder, given.events + 1)
-        models = [word for number in range(MODELS) for word in ("--model", f"instant-{number}")]
-        run = [*FINBENCH, "run", "b2", *files, *models, "--base-url", url, "--token-price", "1,0.1,4", "--seeds", SEEDS]
+        models = [word for number in range(8) for word in ("--model", f"instant-{number}")]
+        models += ["--base-url", url, "--token-price", "1,0.1,4", "--seeds", "3"]
+        if given.built_in:
+            models = ["--model", "builtin/coin-flip", "--model", "builtin/bull", "--seeds", "12"]
         costs = []
         for name, events in (("tenth", given.events // 10), ("whole", given.events)):
-            trials, before = events * MODELS * ARMS * SEEDS, served(url)["calls"]
-            costs.append(report(f"{trials:,} trials", measure(*run, "--limit", events, "--out", name, folder=folder)))
-            if (calls := served(url)["calls"] - before) != trials:
+            run = [*FINBENCH, "run", "b2", *files, *models, "--limit", events, "--out", name]
+            costs.append(report(f"{events * TRIALS_AN_EVENT:,} trials", measure(*run, folder=folder)))
+            if (calls := attempts(folder / name, 0)[0]) != events * TRIALS_AN_EVENT:
                 sys.exit(f"it made {calls:,} calls")
         costs.append(report("score", measure(*FINBENCH, "score", "whole", folder=folder)))
         resume = [*FINBENCH, "run", "--out", "whole", "--limit", given.events + 1]
         costs.append(report("resume, then score", measure(*resume, folder=folder)))
-        wait_seconds = served(url)["first_call_at"] - costs[-1].started_at
+        wait_seconds = attempts(folder / "whole", costs[-1].started_at)[1] - costs[-1].started_at
     tenth, whole, score, _ = costs
     growth = whole.cpu_seconds / (10 * tenth.cpu_seconds)
     print(f"A trial of the whole run takes {growth:.2f} times the CPU of one of the tenth.")
