@@ -3,7 +3,6 @@
 import datetime as dt
 import json
 import re
-import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -12,14 +11,10 @@ import pytest
 
 from tests.support import made_up
 from tests.support.locks import CLOSES
+from tests.support.manual import blocks, commands
 from tests.support.replay import IDENTITY, Reply
 
-DOCS = Path(__file__).parents[2] / "docs"
 FIRMS = {"AAPL": 1, "MSFT": 2, "NVDA": 3}
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
 
 
 class World:
@@ -62,7 +57,7 @@ def world(author, replay, endpoint, monkeypatch):
 
 def test_the_guide(author, finbench, world, monkeypatch):
     def follow(block):
-        for program, *arguments in (shlex.split(line, comments=True) for line in block.splitlines()):
+        for program, *arguments in commands(block):
             if program == "export":
                 monkeypatch.setenv(*arguments[0].split("=", 1))
             else:
