@@ -36,6 +36,8 @@ class Route:
     choice: Choice
     candidates: Sequence[Solver] | Sequence[Forecaster]
     cascade: Cascade | Undefined
+    has_model: bool = True
+    """False when only built-in players took part."""
 
     @property
     def chosen(self) -> Solver | Forecaster | None:
@@ -51,9 +53,8 @@ def route_runs(runs: Sequence[RunFolder], standard: Standard, line_up: Sequence[
             contenders = _contenders(played.trials, played.cards)
             candidates = [_flagged(one, [played]) for one in forecasters(track, contenders, played.cards)]
             no_cascade = Undefined("forecasts have no bands to agree within")
-            routes.append(
-                Route(track.name, "text", track.simulated, played.runs, choose(candidates), candidates, no_cascade)
-            )
+            choice, real = choose(candidates), _has_model(played.cards)
+            routes.append(Route(track.name, "text", track.simulated, played.runs, choice, candidates, no_cascade, real))
         elif isinstance(track, ExecutionTrack):
             pools.setdefault(_conditions(track), []).append(played)
     played_models = {model for pool in pools.values() for played in pool for model in played.cards}
@@ -64,10 +65,11 @@ def route_runs(runs: Sequence[RunFolder], standard: Standard, line_up: Sequence[
 
 
 def routing_table(routes: Sequence[Route]) -> dict[str, str | Undefined]:
-    """One model for each track. A route on real data outranks one on simulated data."""
+    """One model for each track. Real models outrank built-in players, and then real data outranks simulated."""
     table: dict[str, str | Undefined] = {}
     for track in dict.fromkeys(route.track for route in routes):
         own = [route for route in routes if route.track == track]
+        own = [route for route in own if route.has_model] or own
         models = {route.choice.model for route in [route for route in own if not route.simulated] or own}
         table[track] = models.pop() if len(models) == 1 else Undefined("runs that cannot be pooled disagree")
     return table
@@ -107,15 +109,28 @@ def _route_execution(pool: Sequence[Played], standard: Standard, line_up: Sequen
         names = {item: digest(key.truth) for item, key in own.items()}
         keys |= {names[item]: key for item, key in own.items()}
         parts.append(played.trials.assign(item=played.trials["item"].map(names)))
-    trials = pd.concat(parts, ignore_index=True)
-    trials = trials.sort_values("outcome", key=lambda outcome: ~outcome.isin(OWN_OUTCOMES), kind="stable")
-    trials = trials.drop_duplicates(["item", "model", "seed"])
+    trials = _once_each(pd.concat(parts, ignore_index=True))
     track, contenders = pool[0].track, _contenders(trials, cards)
     rows = score_episodes(track.name, contenders, keys, cards, simulated=track.simulated)
     candidates = [_flagged(one, pool) for one in solvers(rows, contenders, standard)]
     folders = [path for played in pool for path in played.runs]
     replayed = cascade(rows, trials, keys, line_up)
-    return Route(track.name, "execution", track.simulated, folders, choose(candidates), candidates, replayed)
+    choice, real = choose(candidates), _has_model(cards)
+    return Route(track.name, "execution", track.simulated, folders, choice, candidates, replayed, real)
+
+
+def _once_each(trials: pd.DataFrame) -> pd.DataFrame:
+    """A copy of an episode counts once. One that was played anew in the copy is another run, and may have failed."""
+    slot = ["item", "model", "seed"]
+    is_graded = trials["outcome"].isin(OWN_OUTCOMES)
+    graded = trials[is_graded].assign(said=trials.loc[is_graded, "answer"].map(digest))
+    graded = graded.drop_duplicates([*slot, "outcome", "said", "steps", "seconds"]).drop(columns="said")
+    both = pd.concat([graded, trials[~is_graded]])
+    return both[both["outcome"].isin(OWN_OUTCOMES) | ~both.duplicated(slot)]
+
+
+def _has_model(cards: Mapping[str, ModelCard]) -> bool:
+    return any(card.kind == "model" for card in cards.values())
 
 
 def _flagged(candidate: Kind, pool: Sequence[Played]) -> Kind:
@@ -126,6 +141,6 @@ def _flagged(candidate: Kind, pool: Sequence[Played]) -> Kind:
 
 def _contenders(trials: pd.DataFrame, cards: Mapping[str, ModelCard]) -> pd.DataFrame:
     """A simulated player is free and can do no real work, so it never competes with a real model."""
-    if not any(card.kind == "model" for card in cards.values()):
+    if not _has_model(cards):
         return trials
     return trials[trials["model"].isin([name for name, card in cards.items() if card.kind != "simulated"])]

@@ -9,6 +9,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from finbench.core.undefined import Undefined
+from finbench.graders.routing import Candidate, choose
+from finbench.runs.routing import Route, routing_table
 from tests.support.endpoint import completion, error, forecast, prompt_of, tool_call
 from tests.support.market import files
 
@@ -109,6 +112,25 @@ def test_runs_pool_but_a_copy_and_a_simulated_player_count_for_nothing(finbench,
     (route,) = finbench("route", "one", "two", "copy", "--json").json["routes"]
     assert [(candidate["model"], candidate["runs"]) for candidate in route["candidates"]] == [("cheap", 3)]
     assert (route["model"], route["flags"]) == ("cheap", ["simulated data", "model id changed"])
+
+
+def test_a_failure_in_a_copied_folder_is_not_taken_for_a_copy(finbench, endpoint, working_sandbox):
+    play_t1(finbench, endpoint, "one", {"cheap": (1, "503")}, status=1)
+    shutil.copytree("one", "two")
+    play_t1(finbench, endpoint, "one", {"cheap": (1, "right")})
+    play_t1(finbench, endpoint, "two", {"cheap": (1, "wrong")})
+    (route,) = finbench("route", "one", "two", "--min-runs", 1, "--json").json["routes"]
+    assert (route["model"], route["candidates"][0]["objection"]) == (None, "perfect in 1 of 2")
+
+
+def test_built_in_players_in_another_folder_do_not_take_a_models_route():
+    def route(model, *, simulated, has_model):
+        choice = choose([Candidate(model, 1.0, 1.0, None)])
+        return Route("t1", "execution", simulated, (), choice, (), Undefined("none"), has_model)
+
+    model = route("cheap", simulated=True, has_model=True)
+    for simulated in (True, False):
+        assert routing_table([route("builtin/careful", simulated=simulated, has_model=False), model]) == {"t1": "cheap"}
 
 
 def test_text_goes_to_the_cheapest_with_skill_that_is_not_detectably_worse(finbench, endpoint, tmp_path):
