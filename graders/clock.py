@@ -1,5 +1,6 @@
 """The market clock: which session a publication can first be traded in, and which closes came before it."""
 
+import datetime as dt
 from functools import lru_cache
 from typing import Literal
 
@@ -34,6 +35,15 @@ class MarketClock:
         self.sessions = exchange.sessions.as_unit("us")
         self._zone = exchange.tz
         self._bells = {"open": _instants(exchange.opens), "close": _instants(exchange.closes)}
+
+    @classmethod
+    def near(cls, calendar: str, time: pd.Timestamp) -> "MarketClock":
+        return cls(calendar, time - pd.Timedelta(days=30), time + pd.Timedelta(days=30))
+
+    def day_at(self, time: pd.Timestamp) -> dt.date:
+        """The date where the exchange is, or the next if that day's session has opened, as futures do by evening."""
+        opened = self.sessions[self._bells["open"] <= _instants(pd.Series([time]))[0]]
+        return max([time.tz_convert(self._zone).date(), *opened[-1:].date])
 
     def entry(self, events: pd.DataFrame, rule: EntryRule = "close") -> np.ndarray:
         """The first session whose close (or open) is strictly after each event was public."""

@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 def settle(
     locks: Locks = None,
     prices: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help="Daily adjusted prices. [default: fetch them]")
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE", help="Daily adjusted prices; any past today make it a rehearsal. [default: fetch them]"
+        ),
     ] = None,
     columns: Columns = None,
     trust: Trust = None,

@@ -9,7 +9,7 @@ from finbench.core.errors import InputError
 from finbench.core.text import counted
 from finbench.preregistration.commits import Reach
 from finbench.preregistration.history import Entry, History, read_file
-from finbench.preregistration.lock_file import sha256
+from finbench.preregistration.lock_file import USUAL_CALENDAR, sha256
 from finbench.preregistration.pool import Pool
 from finbench.preregistration.repeats import Locked, predicted
 from finbench.preregistration.sessions import dated_ahead, tradable_from, when, windows
@@ -170,6 +170,11 @@ class _Check:
             self._notes.append(f"{counted(moved, 'event')} entered after the lock, later than the text alone would")
         if early := dated_ahead(lock):
             self._notes.append(f"{counted(early, 'text')} dated after the lock itself")
+        if lock.rule.calendar != USUAL_CALENDAR:
+            self._notes.append(
+                f"it is in time by the bells of the {lock.rule.calendar} calendar, which its author chose; that proves"
+                " nothing for a ticker whose own exchange rings earlier"
+            )
         stated = [(event.entry_date, event.entry_at, event.exit_date) for event in events]
         found = self._windows[["entry_date", "entry_at", "exit_date"]].itertuples(index=False, name=None)
         if off := sum(ours != theirs for ours, theirs in zip(found, stated, strict=True)):

@@ -9,9 +9,9 @@ from enum import IntEnum
 from finbench.preregistration.git import Repository
 from finbench.preregistration.lock_file import FOLDER
 
-SETTLED, STAMP = ".settled.json", ".tsr"
+SETTLED, REHEARSED, STAMP = ".settled.json", ".rehearsal.json", ".tsr"
 # At any depth, so that moving the folder loses nothing.
-_PATHS = (f":(glob)**/{FOLDER}/**", f":(glob,exclude)**/*{SETTLED}")
+_PATHS = (f":(glob)**/{FOLDER}/**", *(f":(glob,exclude)**/*{suffix}" for suffix in (SETTLED, REHEARSED)))
 _LAST_SECOND = 7_258_118_400  # the year 2200
 
 

@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -16,6 +16,7 @@ from finbench.preregistration.git import Repository, now
 from finbench.preregistration.lock_file import Rule
 from finbench.preregistration.outcomes import Maturity, closed_prices, maturity, measure
 from finbench.preregistration.pool import Pool, key_of, pools
+from finbench.preregistration.rehearsal import pretended_now, price_past_today
 from finbench.preregistration.results_file import SettledOutcome, read_results
 from finbench.preregistration.timestamps import read_roots
 from finbench.preregistration.verdicts import Proof, Verdict, weakest
@@ -40,7 +41,11 @@ class Board(Maturity):
     moved: int
     """Events that entered after the lock, and not after the text."""
     first_entry_date: dt.date
+    rehearsal: bool
+    """It rests on made-up prices, and is no part of the record."""
     text: Sequence[TextRow]
+    alone: Sequence[TextRow]
+    """On all of its own events, each model that shares too few of them with the others."""
     pnl: Sequence[PnlRow]
     """Empty without prices."""
     pnl_is_interim: bool
@@ -70,6 +75,9 @@ def forward_leaderboard(
     a table from `read_prices`, the outcomes are those that `settle` left beside the locks.
     """
     register = read_register(Repository(repository), Scrutiny(read_roots(trust)))
+    locks = [entry.lock for entry in register.counted]
+    if prices is not None and (ahead := price_past_today(prices, locks, now())):
+        raise InputError(f"these prices cannot be real: {ahead}; `finbench settle` rehearses with them")
     return leaderboard_of(register, *measure_all(register, prices))
 
 
@@ -98,13 +106,22 @@ def measure_all(register: Register, prices: pd.DataFrame | None) -> tuple[list[M
     return measured, list(dict.fromkeys(notes))
 
 
+def rehearse_all(register: Register, prices: pd.DataFrame) -> tuple[list[Measured], list[str]]:
+    """As if the last day of the prices had come. Nothing that was settled before is read."""
+    every = [replace(pool, is_rehearsal=True) for pool in pools([entry.lock for entry in register.counted])]
+    measured = [Measured(pool, measure(pool, prices, {}, pretended_now(prices))) for pool in every]
+    return measured, list(
+        dict.fromkeys(note for one in measured for note in split_warnings(one.frozen.outcomes, prices))
+    )
+
+
 def board_of(pool: Pool, frozen: Frozen, register: Register) -> Board:
     events = {key_of(event): event for lock in pool.locks for event in lock.events}
     outcomes = frozen.outcomes[frozen.outcomes["id"].isin(events)]
     reached = maturity(outcomes)
     has_prices = bool((outcomes["outcome_bps"].notna() & ~outcomes["was_carried"]).any())
     own = Frozen(frozen.events[frozen.events.index.isin(events)], outcomes, frozen.prices)
-    text, pnl = ([], []) if reached.state == "pending" else pool.scores(own, has_prices)
+    text, alone, pnl = ([], [], []) if reached.state == "pending" else pool.scores(own, has_prices)
     names = [lock.name for lock in pool.locks]
     # What is scored of an edited or deleted lock is its first version, on the word of git.
     proofs = [Proof.GIT if not v.ok else v.proof for v in register.verdicts.values() if v.name in names]
@@ -117,7 +134,9 @@ def board_of(pool: Pool, frozen: Frozen, register: Register) -> Board:
         proof=weakest(proofs),
         moved=sum(event.enters_after is not None for event in events.values()),
         first_entry_date=outcomes["entry_date"].min().date(),
+        rehearsal=pool.is_rehearsal,
         text=text,
+        alone=alone,
         pnl=pnl,
         pnl_is_interim=reached.state != "final" or any(PENDING in row.left_out for row in pnl),
     )

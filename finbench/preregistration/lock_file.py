@@ -16,6 +16,7 @@ FORMAT = "finbench-lock"
 FORMAT_VERSION = 1
 RULE_VERSION = 1
 """Rises whenever the graders would give a lock other figures. `settle` must go on applying every earlier one."""
+USUAL_CALENDAR = "XNYS"
 LARGEST_BYTES = 200_000_000
 YEARS = range(1900, 2201)
 

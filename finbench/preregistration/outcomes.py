@@ -40,7 +40,7 @@ class Maturity:
 def closed_prices(prices: pd.DataFrame, calendar: str, at: dt.datetime) -> pd.DataFrame:
     """A price for a session that has not closed is still moving, or made up."""
     time = pd.Timestamp(at)
-    clock = MarketClock(calendar, time - pd.Timedelta(days=30), time + pd.Timedelta(days=30))
+    clock = MarketClock.near(calendar, time)
     first_open = clock.sessions[clock.entry(pd.DataFrame({"published_at": [time], "date_only": [False]}))[0]]
     closed = prices[prices["date"] < first_open]
     return closed.assign(covered_until=closed["covered_until"].clip(upper=first_open - pd.Timedelta(days=1)))

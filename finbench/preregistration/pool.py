@@ -12,9 +12,11 @@ from finbench.core.errors import InputError
 from finbench.core.hashing import digest
 from finbench.core.validation import validated
 from finbench.graders.clock import publication_dates
+from finbench.graders.outcomes import SCORED
 from finbench.harness.models.card import ModelCard
 from finbench.harness.trial import Outcome
-from finbench.preregistration.lock_file import Forecast, Lock, LockedEvent, Rule
+from finbench.preregistration import rehearsal
+from finbench.preregistration.lock_file import USUAL_CALENDAR, Forecast, Lock, LockedEvent, Rule
 from finbench.preregistration.sessions import tradable_from, windows
 from finbench.tracks import registry
 from finbench.tracks.text.answers import field_for
@@ -27,7 +29,10 @@ from finbench.tracks.text.scores import TextRow, score_run
 from finbench.tracks.text.track import TextTrack
 
 ENSEMBLE = "(ensemble)"
+NARROWED, OTHER_CALENDAR = "narrowed sample", "other calendar"
 _COSTS = ["cost_usd", "cost_bound_usd"]
+_LEAST_SHARED = 0.9
+"""Of a model's own events. A few always go to the others' unreadable replies."""
 
 
 class _Forward(ModelCard):
@@ -50,6 +55,7 @@ def key_of(event: LockedEvent) -> str:
 @dataclass(frozen=True)
 class Pool:
     locks: Sequence[Lock]
+    is_rehearsal: bool = False
 
     @property
     def rule(self) -> Rule:
@@ -76,15 +82,30 @@ class Pool:
             events[name] = pd.Series([getattr(event, name) for event in locked.values()], events.index, kind)
         return events.join(windows(events, self.rule)[["entry_at", "exit_at"]]).sort_index()
 
-    def scores(self, frozen: Frozen, with_pnl: bool) -> tuple[list[TextRow], list[PnlRow]]:
-        """`frozen` may hold other locks' events too."""
+    def scores(self, frozen: Frozen, with_pnl: bool) -> tuple[list[TextRow], list[TextRow], list[PnlRow]]:
+        """The models on the events that they share; alone, each that this leaves short; and the books.
+
+        A model that joins late must not take another's bad weeks out of sight.
+        """
         trials, cards = self._trials(), self._cards()
         track = self.track()
         track.frozen = frozen
-        rows = [self._relabelled(row) for row in score_run(track, trials, cards)]
-        rows = [replace(row, exposures={"forward": row.n}) for row in rows]
+
+        def scored(trials: pd.DataFrame) -> list[TextRow]:
+            rows = score_run(track, trials, cards)
+            return [replace(self._relabelled(row), exposures={"forward": row.n}) for row in rows]
+
+        # Each event's first row is its own asset's.
+        outcomes = frozen.outcomes.drop_duplicates("id")
+        matured = trials[trials["item"].isin(outcomes.loc[outcomes["status"].isin(SCORED), "id"])]
+        answered = matured[(matured["arm"] == "text") & (matured["outcome"] == Outcome.ANSWERED)]
+        own_events = answered.groupby("model")["item"].nunique()
+        rows = scored(trials)
+        narrowed = [row.model for row in rows if row.n < _LEAST_SHARED * own_events.get(row.model, 0)]
+        rows = [replace(row, flags=(*row.flags, NARROWED)) if row.model in narrowed else row for row in rows]
+        alone = [row for model in narrowed for row in scored(trials[trials["model"] == model])]
         traded = backtests(track, trials, cards, terms_of(self.rule)) if with_pnl else ()
-        return rows, [self._relabelled(row) for row, _ in traded]
+        return rows, alone, [self._relabelled(row) for row, _ in traded]
 
     def _trials(self) -> pd.DataFrame:
         trials = pd.DataFrame([row for lock in self.locks for row in _trial_rows(lock)])
@@ -98,7 +119,8 @@ class Pool:
         return {name: _Forward(name=name, kind=kind) for name, kind in kinds.items()}
 
     def _relabelled(self, row: Any) -> Any:
-        flags = list(row.flags)
+        flags = [*[rehearsal.FLAG] * self.is_rehearsal, *row.flags]
+        flags += [OTHER_CALENDAR] * (self.rule.calendar != USUAL_CALENDAR)
         versions = [lock.models[row.model] for lock in self.locks if row.model in lock.models]
         if row.model == ENSEMBLE:
             members = {lock.models[name].kind for lock in self.locks for name in lock.ensemble.models}

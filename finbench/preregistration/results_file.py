@@ -28,6 +28,7 @@ class Results(Part):
 
     format: Literal["finbench-results"] = "finbench-results"
     format_version: Literal[1] = 1
+    rehearsal: bool = False
     lock: str
     lock_sha256: str
     state: str
@@ -37,7 +38,9 @@ class Results(Part):
 def read_results(path: Path, lock_sha256: str) -> Results | None:
     if (content := read_file(path)) is None:
         return None
-    results = validated(Results, read_json(content, path.name), path.name)
+    if (values := read_json(content, path.name)).get("rehearsal"):
+        raise InputError(f"{path.name}: these are the results of a rehearsal on made-up prices")
+    results = validated(Results, values, path.name)
     if results.lock_sha256 != lock_sha256:
         raise InputError(f"{path.name}: these are the results of another version of the lock")
     if any((row.status in ("matured", "delisted")) != (row.outcome_bps is not None) for row in results.outcomes):

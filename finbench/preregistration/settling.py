@@ -10,12 +10,13 @@ from finbench import __version__
 from finbench.core.errors import InputError
 from finbench.core.undefined import as_json
 from finbench.data_fetch.readers import read_prices, require_ticker
-from finbench.preregistration.commits import SETTLED
+from finbench.preregistration.commits import REHEARSED, SETTLED
 from finbench.preregistration.git import now
 from finbench.preregistration.history import Entry
-from finbench.preregistration.leaderboard import Board, Leaderboard, board_of, leaderboard_of, measure_all
+from finbench.preregistration.leaderboard import Board, Leaderboard, board_of, leaderboard_of, measure_all, rehearse_all
 from finbench.preregistration.outcomes import Maturity, maturity
 from finbench.preregistration.pool import Pool, key_of, pools
+from finbench.preregistration.rehearsal import price_past_today
 from finbench.preregistration.results_file import Results, SettledOutcome, holds, write_results
 from finbench.preregistration.supply import Supplier
 from finbench.preregistration.verdicts import Verification
@@ -28,6 +29,7 @@ from finbench.tracks.text.scores import TextRow
 @dataclass(frozen=True)
 class SettledLock(Maturity):
     name: str
+    rehearsal: bool = False
     results: str | None = None
     """The file beside the lock, once some event has matured."""
     changed: bool = False
@@ -44,6 +46,8 @@ class Settlement:
     """None when a lock that was named fails verification."""
     prices: str | None
     """Where they came from."""
+    rehearsal: bool = False
+    """The price files run past today. No figure is then a result, and `leaderboard` is not the real one."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +93,17 @@ def settle(register: Register, named: Sequence[Path], source: PriceSource) -> Se
     if any(not verdict.ok for verdict in asked):
         return Settlement(verification, (), None, None)
     prices = source.read(register)
-    measured, notes = measure_all(register, prices)
+    ahead = None
+    if prices is not None and source.files:
+        ahead = price_past_today(prices, [entry.lock for entry in register.counted], now())
+    if prices is not None and ahead:
+        source.tell(
+            f"warning: this is a REHEARSAL, since {source.name} cannot be real: {ahead}."
+            " The real results and leaderboard are left as they are."
+        )
+        measured, notes = rehearse_all(register, prices)
+    else:
+        measured, notes = measure_all(register, prices)
     leaderboard = leaderboard_of(register, measured, notes)
     pooled = {
         name: (one.frozen, board)
@@ -98,7 +112,7 @@ def settle(register: Register, named: Sequence[Path], source: PriceSource) -> Se
     }
     entries = [entry for entry in register.counted if not asked or entry.lock.name in {v.name for v in asked}]
     locks = [_settle_one(entry, *pooled[entry.lock.name], register, source.name, bool(asked)) for entry in entries]
-    return Settlement(verification, locks, leaderboard, None if prices is None else source.name)
+    return Settlement(verification, locks, leaderboard, None if prices is None else source.name, bool(ahead))
 
 
 def _settle_one(
@@ -107,22 +121,25 @@ def _settle_one(
     ids = {key_of(event): event.id for event in entry.lock.events}
     outcomes = frozen.outcomes[frozen.outcomes["id"].isin(ids)]
     reached = maturity(outcomes)
-    settled = SettledLock(**vars(reached), name=entry.lock.name)
+    settled = SettledLock(**vars(reached), name=entry.lock.name, rehearsal=whole.rehearsal)
     if reached.state == "pending":
         return settled
     rows = outcomes.join(frozen.events["beta"], on="id").assign(id=outcomes["id"].map(ids))
     rows = rows.sort_values(["entry_date", "id"], kind="stable").astype(object)
     listed = tuple(SettledOutcome(**row) for row in rows.where(rows.notna(), None).to_dict("records"))
-    results = Results(lock=entry.lock.name, lock_sha256=entry.sha256, state=reached.state, outcomes=listed)
-    settled = replace(settled, results=entry.beside(SETTLED))
-    path = register.history.repository.root / entry.beside(SETTLED)
+    results = Results(
+        rehearsal=whole.rehearsal, lock=entry.lock.name, lock_sha256=entry.sha256, state=reached.state, outcomes=listed
+    )
+    beside = entry.beside(REHEARSED if whole.rehearsal else SETTLED)
+    settled, path = replace(settled, results=beside), register.history.repository.root / beside
     if not path.parent.resolve().is_relative_to(register.history.repository.root):
         raise InputError(f"{path.parent} leads out of the repository, so no results are written there")
     same_outcomes = holds(path, results.model_dump(mode="json"))
     # A daily job must not score a year of finished locks one by one.
-    if same_outcomes and not named and len(whole.locks) > 1 and holds(path, {"pnl_is_interim": False}):
+    is_routine = not (named or whole.rehearsal) and len(whole.locks) > 1
+    if same_outcomes and is_routine and holds(path, {"pnl_is_interim": False}):
         return settled
-    board = whole if len(whole.locks) == 1 else board_of(Pool([entry.lock]), frozen, register)
+    board = whole if len(whole.locks) == 1 else board_of(Pool([entry.lock], whole.rehearsal), frozen, register)
     settled = replace(settled, text=board.text, pnl=board.pnl)
     # Prices that lack some of its tickers must not replace a whole back-test with a part of one.
     if same_outcomes and reached.carried:

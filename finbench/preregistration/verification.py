@@ -8,7 +8,7 @@ from finbench.core.errors import InputError
 from finbench.core.text import counted
 from finbench.data_fetch.readers.reading import some
 from finbench.preregistration.checks import Scrutiny, check
-from finbench.preregistration.commits import SETTLED, STAMP, Reach
+from finbench.preregistration.commits import REHEARSED, SETTLED, STAMP, Reach
 from finbench.preregistration.git import Repository
 from finbench.preregistration.history import Entry, History, read_file, read_history
 from finbench.preregistration.lock_file import FOLDER, read_lock, sha256
@@ -33,7 +33,7 @@ class Register:
         """A folder names none, which means all. What stands beside a lock is passed over, so that `*` works."""
         if any(path.is_dir() for path in paths):
             return []
-        files = [path for path in paths if not path.name.endswith((SETTLED, STAMP, ".md"))]
+        files = [path for path in paths if not path.name.endswith((SETTLED, REHEARSED, STAMP, ".md"))]
         if paths and not files:
             raise InputError(f"{paths[0]}: not a lock; leave it out to take every lock")
         return list(map(self._of_file, files))

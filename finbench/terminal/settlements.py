@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from finbench.core.text import counted
+from finbench.preregistration import rehearsal
 from finbench.preregistration.leaderboard import Board, Leaderboard
 from finbench.preregistration.outcomes import Maturity
-from finbench.preregistration.pool import terms_of
+from finbench.preregistration.pool import NARROWED, OTHER_CALENDAR, terms_of
 from finbench.preregistration.receipt import Receipt
 from finbench.preregistration.settling import SettledLock, Settlement
 from finbench.preregistration.verdicts import PROOFS
@@ -22,7 +23,11 @@ FLAGS = scores.FLAGS | {
     "recall without text": "the IC is detectably above zero with the text withheld, from the ticker and date alone",
     "settings changed": "its settings or its address differ between locks",
     "prompt changed": "the prompt, or the length at which texts are cut, differs between locks",
+    NARROWED: "over a tenth of its events are left out, since another model lacks them",
+    OTHER_CALENDAR: "entries follow a calendar other than New York's, which must be that of the tickers' own exchange",
+    rehearsal.FLAG: rehearsal.MEANING,
 }
+_REHEARSAL = "REHEARSAL on made-up prices"
 
 
 def print_round(receipt: Receipt, settlement: Settlement | None) -> None:
@@ -41,6 +46,9 @@ def print_settlement(settlement: Settlement) -> None:
         return
     notes = {verdict.name: verdict.notes for verdict in settlement.verification.locks}
     shown = [lock for lock in settlement.locks if lock.changed or lock.state != "final" or len(settlement.locks) == 1]
+    if settlement.rehearsal:
+        shown = list(settlement.locks)
+        paragraph(f"{_REHEARSAL}: they run past today. The real results and leaderboard are left as they are.", "red")
     if quiet := len(settlement.locks) - len(shown):
         say(f"{counted(quiet, 'lock')} final and as settled before.")
     for lock in shown:
@@ -52,7 +60,7 @@ def print_settlement(settlement: Settlement) -> None:
     say()
     # A lock's own table is worth showing when it was asked for, and is not simply the leaderboard.
     if len(shown) == 1 == len(settlement.locks) and shown[0].text and sum(len(b.locks) for b in leaderboard.boards) > 1:
-        say(f"{shown[0].name} alone  [{shown[0].state}]", "bold")
+        say(f"{shown[0].name} alone  [{_state(shown[0])}]", "bold")
         print_text_rows(shown[0].text)
         say()
     print_leaderboard(leaderboard)
@@ -77,15 +85,20 @@ def print_leaderboard(leaderboard: Leaderboard) -> None:
         paragraph(fate, indent=6)
 
 
+def _state(scored: SettledLock | Board) -> str:
+    return f"rehearsal, {scored.state}" if scored.rehearsal else scored.state
+
+
 def _print_lock(lock: SettledLock) -> None:
-    say(f"{lock.name}  [{lock.state}]", "bold")
+    say(f"{lock.name}  [{_state(lock)}]", "bold")
     paragraph(progress(lock), indent=2)
     if lock.results:
         say(f"  {lock.results}")
 
 
 def _print_board(board: Board) -> None:
-    say(f"Forward-only leaderboard: {board.track}  {board.title}  [{board.state}]", "bold")
+    name = _REHEARSAL if board.rehearsal else "Forward-only leaderboard"
+    say(f"{name}: {board.track}  {board.title}  [{_state(board)}]", "bold")
     held = f"held {counted(board.rule.horizon, 'session')} from the {board.rule.entry}, against {board.rule.benchmark}"
     paragraph(f"{counted(len(board.locks), 'lock')}, entered from {board.first_entry_date}, {held}. {progress(board)}")
     paragraph(f"Weakest proof: {board.proof}; {PROOFS[board.proof]}.")
@@ -98,8 +111,12 @@ def _print_board(board: Board) -> None:
     if board.text:
         print_text_rows(board.text)
         say()
+    if board.alone:
+        paragraph(f"Each on all of its own events, and so not comparable  [{_state(board)}]", "bold")
+        print_text_rows(board.alone)
+        say()
     if board.pnl:
-        title = f"{board.title}, traded{' [interim]' * board.pnl_is_interim}"
+        title = f"{board.title}, traded{' [rehearsal]' * board.rehearsal}{' [interim]' * board.pnl_is_interim}"
         print_pnl(_by_asset(board, title), terms_of(board.rule))
         say()
 

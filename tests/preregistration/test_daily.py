@@ -66,7 +66,7 @@ def test_the_guide(author, finbench, world, monkeypatch):
     world.release("AAPL", "2024-03-04 16:30")
     world.release("MSFT", "2024-03-06 08:00")
     world.release("NVDA", "2024-03-07 08:00")
-    lock, verify, settle = blocks("guides/lock-and-settle.md", "sh")
+    lock, verify, settle, _ = blocks("guides/lock-and-settle.md", "sh")
     world.at("2024-03-07 12:00")
     quote, locked, _ = follow(lock)
     assert "Nothing was sent" in quote

@@ -6,14 +6,17 @@ import pandas as pd
 import pytest
 from scipy.stats import spearmanr
 
+from finbench.core.errors import InputError
 from finbench.core.undefined import as_json
 from finbench.data_fetch.net.services import Services
+from finbench.data_fetch.readers import read_prices
+from finbench.graders.clock import MarketClock
 from finbench.preregistration.git import Repository
 from finbench.preregistration.leaderboard import forward_leaderboard
 from finbench.preregistration.supply import readers_settings
 from finbench.settings import load_settings
 from tests.support.endpoint import forecast, prompt_of
-from tests.support.locks import CLOSES, MONDAY, edit, read, releases
+from tests.support.locks import CLOSES, LEXICON, MONDAY, edit, new_york, read, releases
 
 WEEKS = [MONDAY, "2024-03-11", "2024-03-18"]
 
@@ -65,16 +68,78 @@ def test_three_weeks_of_locks_score_as_one_ordinary_run_would(author, finbench, 
     assert as_json(offline.text) == final["text"] and (offline.carried, offline.pnl) == (30, [])
 
 
-def test_a_window_is_open_until_its_close_whatever_the_prices_say(author, finbench):
+def test_a_window_is_open_until_its_close_though_today_has_a_price(author, finbench):
     lock = author.small_lock()
     author.at("2024-03-11 15:00")
-    early = finbench("settle", *author.prices(CLOSES), "--json").json["leaderboard"]
+    early = finbench("settle", *author.prices(CLOSES[:"2024-03-11"]), "--json").json["leaderboard"]
     assert early["boards"][0]["state"] == "pending" and "have not closed yet" in early["notes"][0]
     assert list(lock.parent.iterdir()) == [lock]
     author.at("2024-03-11 16:30")
     assert board(author, *author.prices())["unpriced"] == {"the prices end before the exit": 4}
-    final = finbench("settle", *author.prices(CLOSES)).stdout
+    final = finbench("settle", *author.prices(CLOSES[:"2024-03-11"])).stdout
     assert "[final]" in final and max(map(len, final.splitlines())) <= 80
+
+
+def test_prices_past_today_give_a_rehearsal_that_stays_off_the_record(author, finbench):
+    old, new = (author.small_lock(day) for day in WEEKS[:2])
+    author.at("2024-03-12 12:00")
+    real = board(author, *author.prices())
+    results = old.with_suffix(".settled.json")
+    written = results.read_bytes()
+
+    made_up = CLOSES[:"2024-03-18"].assign(T00=CLOSES["T05"])
+    done = finbench("settle", *author.prices(made_up), "--json")
+    assert "REHEARSAL" in done.stderr and "2024-03-18, and today is 2024-03-12" in done.stderr
+    (rehearsed,) = done.json["leaderboard"]["boards"]
+    assert all(part["rehearsal"] for part in (done.json, rehearsed, *done.json["locks"])) and not real["rehearsal"]
+    assert all("rehearsal" in row["flags"] for row in (*rehearsed["text"], *done.json["locks"][1]["text"]))
+    assert (rehearsed["matured"], rehearsed["carried"], rehearsed["pnl"][0]["flags"][0]) == (8, 0, "rehearsal")
+    first = read(new.with_suffix(".rehearsal.json"))["outcomes"][0]
+    assert first["outcome_bps"] == pytest.approx(outcome_bps("T05", "2024-03-11", "2024-03-18"))
+
+    shown = finbench("settle", *old.parent.iterdir(), *author.prices(made_up[:"2024-03-13"])).stdout
+    assert "REHEARSAL on made-up prices: b4" in shown and "Forward-only" not in shown
+    assert "[rehearsal, interim]" in shown and "come back after the close of 2024-03-18" in " ".join(shown.split())
+    assert max(map(len, shown.splitlines())) <= 80
+
+    assert results.read_bytes() == written and not new.with_suffix(".settled.json").exists()
+    new.with_suffix(".rehearsal.json").rename(new.with_suffix(".settled.json"))
+    author.at("2024-03-20 12:00")
+    standing = forward_leaderboard(author.root)
+    assert standing.boards[0].matured == 4 and "results of a rehearsal" in standing.notes[0]
+    with pytest.raises(InputError, match="cannot be real"):
+        forward_leaderboard(author.root, prices=read_prices([author.prices(CLOSES[:"2024-03-21"])[1]]).table)
+
+
+@pytest.mark.parametrize(
+    ("calendar", "time", "day"),
+    [("XNYS", "2024-03-04 23:00", 4), ("XTKS", "2024-03-04 12:00", 5), ("CMES", "2024-03-04 19:00", 5)],
+)
+def test_today_is_the_exchanges(calendar, time, day):
+    at = pd.Timestamp(new_york(time))
+    assert MarketClock.near(calendar, at).day_at(at).day == day
+
+
+def test_a_change_of_model_does_not_hide_the_old_ones_record(author, finbench):
+    author.small_lock(WEEKS[0])
+    author.at("2024-03-12 12:00")
+    (before,) = board(author, *author.prices())["text"]
+    author.lock("2024-03-12", "--model", "builtin/coin-flip", "--arms", "text", table=releases("2024-03-12")[:4])
+    author.at("2024-03-20 12:00")
+    after = board(author, *author.prices())
+    (shared,), (alone,) = ([row for row in after[name] if row["model"] == LEXICON[1]] for name in ("text", "alone"))
+    assert shared["n"] == 0 and "narrowed sample" in shared["flags"]
+    assert (alone["n"], alone["ic"]) == (4, before["ic"])
+
+
+def test_a_calendar_that_closes_after_new_york_does_not_pass_in_silence(author, finbench):
+    author.at(f"{MONDAY} 17:00")
+    after_hours = author.events(releases(MONDAY, "16:05")[:4])
+    finbench("lock", "b4", *after_hours, *LEXICON, "--arms", "text", "--set", "calendar=24/7")
+    assert "24/7 calendar, which its author chose" in " ".join(finbench("verify").stdout.split())
+    author.at("2024-03-20 12:00")
+    every_day = CLOSES["2024-02-01":"2024-03-19"].resample("D").ffill()
+    assert "other calendar" in board(author, *author.prices(every_day))["text"][0]["flags"]
 
 
 def test_a_moved_entry_is_scored_from_its_new_close(author, finbench):
