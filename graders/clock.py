@@ -2,19 +2,25 @@
 
 import datetime as dt
 from functools import lru_cache
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-import exchange_calendars
 import numpy as np
 import pandas as pd
 
 from finbench.core.errors import InputError
+
+if TYPE_CHECKING:
+    from exchange_calendars import ExchangeCalendar
 
 EntryRule = Literal["close", "open"]
 NEW_YORK = "America/New_York"
 
 
 def is_calendar(name: str) -> bool:
+    if name == "XNYS":  # Scoring or resuming a run checks its options, and needs no calendar.
+        return True
+    import exchange_calendars
+
     return name in exchange_calendars.get_calendar_names()
 
 
@@ -65,8 +71,10 @@ class MarketClock:
 
 
 @lru_cache(maxsize=16)
-def _exchange(calendar: str, first_year: int, last_year: int) -> exchange_calendars.ExchangeCalendar:
+def _exchange(calendar: str, first_year: int, last_year: int) -> "ExchangeCalendar":
     """Slow to build, and the library keeps only the latest. Unless given a start, it reaches back only 20 years."""
+    import exchange_calendars
+
     return exchange_calendars.get_calendar(calendar, f"{first_year}-01-01", f"{last_year}-12-31")
 
 

@@ -155,7 +155,11 @@ class TextTrack(Track):
 
     @cached_property
     def _events(self) -> dict[str, dict[str, Any]]:
-        return self.frozen.events.to_dict("index")
+        # Column by column: pandas' own to_dict would hold up the first call of a large run.
+        events = self.frozen.events
+        rows = zip(*(events[name].tolist() for name in events), strict=True)
+        names = events.columns.tolist()
+        return dict(zip(events.index.tolist(), (dict(zip(names, row, strict=True)) for row in rows), strict=True))
 
     def _request(self, trial: Trial) -> Request:
         event = self._events[trial.item]
@@ -172,12 +176,12 @@ class TextTrack(Track):
         return self.controls.masked["document"] if arm == "masked" else own
 
     def _fingerprints(self, arm: str) -> dict[str, str]:
-        own = self.frozen.events["text_digest"]
+        digests = self.frozen.events["text_digest"]
         if arm == "swapped":
-            return self.controls.swapped["donor"].map(own).to_dict()
-        if arm == "masked":
-            return {event: digest(text, IDENTIFY.digest) for event, text in self._documents(arm).items()}
-        return own.to_dict()
+            digests = self.controls.swapped["donor"].map(digests)
+        elif arm == "masked":
+            digests = self._documents(arm).map(lambda text: digest(text, IDENTIFY.digest))
+        return dict(zip(digests.index.tolist(), digests.tolist(), strict=True))
 
     def _simulate(self, inputs: Inputs) -> tuple[Found | None, pd.DataFrame | None, list[str]]:
         if inputs.events or inputs.prices or inputs.data:
