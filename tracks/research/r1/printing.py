@@ -30,7 +30,7 @@ def describe(number: int, command: str, record: Json) -> str:
             lines.append(f"{name}: {_figure(result[name], style)} [{_figure(low, style)}, {_figure(high, style)}]")
         lines.append(f"{result['days']:.0f} days; daily turnover {result['daily_turnover']:.1f}; intervals are 95%")
     if "noise" in record:
-        lines.append(f"The standard error of an IC on this window is about {record['noise']:.4f}.")
+        lines.append(f"A slow feature's IC has a standard error of {record['noise']:.4f} here, or more.")
     return "\n".join(lines)
 
 

@@ -91,7 +91,7 @@ class Studies:
         return self._latest[1]
 
     def _noise(self, folds: Folds) -> float:
-        """About the standard error of a slow feature's IC: neighbouring targets overlap."""
+        """The standard error of a slow feature's IC, as targets overlap. Symbols that move together add to it."""
         return math.sqrt(self.market.facts.horizon / max(1, sum(moments.rows for moments in folds.validation)))
 
 
