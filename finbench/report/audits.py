@@ -156,7 +156,7 @@ def _nulls(subjects: Sequence[Subject]) -> Exhibit | None:
         " cannot be told from them. Where windows overlap, the heap is the cluster jackknife's t distribution."
     )
     title, table = "The agent against chance", cells.table(columns, lines)
-    return Exhibit("null", title, reading, table, leaders_first(panels), [_NULL]) if panels else None
+    return Exhibit("null", title, reading, table, leaders_first(panels), [_NULL], panels_shown=4) if panels else None
 
 
 def _decomposition(subjects: Sequence[Subject]) -> Exhibit:
@@ -185,7 +185,10 @@ def _decomposition(subjects: Sequence[Subject]) -> Exhibit:
         ]
         for s in subjects
     )
-    reading = "Deployment is composition plus selection, before costs. Bars are 95% intervals."
+    reading = (
+        "Deployment is composition plus selection, before costs. Bars are 95% intervals. Selection is no gain unless"
+        " deployment shows one: against a rule that is already good, it may only mean less harm than random changes."
+    )
     table, keys = cells.table(columns, lines), list(_PARTS.values())
     return Exhibit("decomposition", "Where the gain came from", reading, table, panels, keys, LIMITS)
 

@@ -61,6 +61,8 @@ class Exhibit:
     notes: Sequence[str] = ()
     unfolded: bool = False
     """The numbers matter as much as the charts."""
+    panels_shown: int = 8
+    """Any more are folded."""
 
 
 @dataclass(frozen=True)

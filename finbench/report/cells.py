@@ -124,7 +124,3 @@ def _plain(value: Number) -> float | None:
 
 def _why(value: Number) -> str:
     return value.reason if isinstance(value, Undefined) else ""
-
-
-def track_heading(title: str, tags: Sequence[str]) -> str:
-    return title + "".join(f" ({tag})" for tag in tags)

@@ -86,9 +86,9 @@ def intervals(
     with drawing(description, rows):
         axes = (canvas := _in_rows(labels, depth)).axes
         # The line at zero breaks for each name.
-        tops = [baseline + 3 for _, baseline in labels]
+        tops = [baseline + 5 for _, baseline in labels]
         axes.vlines(
-            [0] * len(tops), tops, [*(top - _LABEL_HEIGHT + 3 for top in tops[1:]), depth], PAINT["grey"], linewidth=0.8
+            [0] * len(tops), tops, [*(top - _LABEL_HEIGHT - 3 for top in tops[1:]), depth], PAINT["grey"], linewidth=0.8
         )
         for key, points in placed.items():
             x, y, spans = zip(*points, strict=True)

@@ -12,7 +12,7 @@ from finbench.core.hashing import digest
 from finbench.harness.run_folder import RunFolder
 from finbench.harness.trial import Json
 from finbench.report import cells
-from finbench.report.blocks import Cell
+from finbench.report.blocks import Cell, Column
 from finbench.runs.scoring import Played, Scoreboard, merged_tracks, scoreboard
 from finbench.runs.transcript import read_journal
 from finbench.tracks.track import labels
@@ -48,6 +48,12 @@ class Board:
     def cell(self) -> Cell:
         return cells.track(self.name, self.scores.simulated)
 
+    @property
+    def column(self) -> Column:
+        """For a table with a column for each track."""
+        title = self.title + "".join(f" ({tag})" for tag in self.tags)
+        return cells.ranged(title, self.name + "_simulated" * self.scores.simulated)
+
     def labels(self, model: str) -> list[str]:
         """Those that hold whichever events are scored."""
         return labels(self.played.cards[model], simulated_data=self.scores.simulated)
@@ -79,7 +85,7 @@ def read_boards(runs: Sequence[RunFolder]) -> list[Board]:
     for played in groups:
         name = played.track.name
         if tracks[name] > 1:
-            name += f" ({played.runs[0].resolve().name})"
+            name += f" in {played.runs[0].resolve().name}"
             seen[name] += 1
             name += f" {seen[name]}" * (seen[name] > 1)
         boards.append(Board(name, played, scoreboard(played)))

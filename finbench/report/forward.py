@@ -5,15 +5,14 @@ from collections.abc import Iterator
 from finbench.core.text import counted
 from finbench.preregistration.leaderboard import Board, Leaderboard
 from finbench.preregistration.verdicts import PROOFS
-from finbench.report import cells, charts
+from finbench.report import cells
 from finbench.report.blocks import Caveat, Chapter, Exhibit, Finding, Panel, Section
 from finbench.report.cells import MODEL, TRACK, listing, numbers, ranged, with_span, words
-from finbench.report.charts import Mark
-from finbench.report.text.scores import ARMS, ic_axis, ic_cells, skill_cell
+from finbench.report.text.scores import ARMS, arms_chart, ic_cells, skill_cell
 from finbench.terminal.settlements import FLAGS, progress
 
 TOPIC = "What held up going forward"
-_LEAD = "These predictions were committed to git before their outcomes existed, so memory cannot explain them."
+_LEAD = "Predictions are locked in git before their outcomes exist. As far as that proof holds, they cannot be memory."
 
 
 def forward_chapter(leaderboard: Leaderboard) -> Chapter:
@@ -47,6 +46,7 @@ def _finding(name: str, board: Board) -> Finding:
     evidence += " The sample is short, so one shock to a sector could explain it." * (
         best.skill and "short sample" in best.flags
     )
+    evidence += f" It falls short of skill: {best.verdict}." * (not best.skill)
     shown = [row for row in board.text if row.skill] or [best]
     tags = [*dict.fromkeys(label for row in shown for label in cells.player_labels(row.flags)), f"proof: {board.proof}"]
     return Finding(TOPIC, f"{where}: {who} showed detectable skill{so_far}.", evidence, "leaderboard", tags)
@@ -71,17 +71,11 @@ def _caveats(leaderboard: Leaderboard, named: list[tuple[str, Board]]) -> Iterat
 
 def _standings(named: list[tuple[str, Board]]) -> Exhibit | None:
     everyone = [(name, row) for name, board in named for row in board.text]
-    axis, panels = ic_axis([ci for _, row in everyone for ci in (row.ic_ci, row.ic_withheld_ci)]), []
-    for name, board in (entry for entry in named if entry[1].text):
-        rows = [
-            (
-                cells.labelled(row.model, row.flags),
-                [Mark(ARMS["text"], row.ic, row.ic_ci), Mark(ARMS["withheld"], row.ic_withheld, row.ic_withheld_ci)],
-            )
-            for row in board.text
-        ]
-        svg = charts.intervals(f"IC of locked predictions on {name}", rows, axis)
-        panels.append(Panel(f"{name} · {board.title}", svg, [board.state]))
+    panels = [
+        Panel(f"{name} · {board.title}", arms_chart(board.text, f"the locks of {name}"), [board.state])
+        for name, board in named
+        if board.text
+    ]
     columns = [TRACK, MODEL, numbers("Events", "n"), ranged("IC", "ic"), ranged("Withheld", "ic_withheld")]
     columns += [ranged("ΔIC", "delta_ic"), ranged("β-neutral", "ic_neutral"), words("Skill", "skill", "verdict")]
     lines = (

@@ -20,7 +20,6 @@ from finbench.report.episodes import episode_dossiers
 from finbench.report.evidence import Board, Disclosure, read_boards
 from finbench.report.execution.chapter import execution_chapter
 from finbench.report.forward import forward_chapter
-from finbench.report.other_tracks import other_chapter
 from finbench.report.provenance import Provenance, provenance
 from finbench.report.research.alpha import alpha_chapter
 from finbench.report.research.mining import mining_chapter
@@ -105,8 +104,6 @@ def _chapters(boards: Sequence[Board], routes: Sequence[Route], brief: Brief) ->
     text, execution, alpha, mining, probes = (
         [b for b in boards if isinstance(b.scores.rows[0], kind)] for kind in _ROWS
     )
-    known = {board.name for board in (*text, *execution, *alpha, *mining, *probes)}
-    others = [board for board in boards if board.name not in known and board.scores.family != "policy"]
     return [
         text_chapter(text, keys, brief.disclosure, Terms(cost_bps=brief.cost_bps)) if text else Chapter(),
         recall_chapter(probes),
@@ -116,7 +113,6 @@ def _chapters(boards: Sequence[Board], routes: Sequence[Route], brief: Brief) ->
         alpha_chapter(alpha, keys) if alpha else Chapter(),
         mining_chapter(mining) if mining else Chapter(),
         _forward(brief),
-        other_chapter(others),
         Chapter(dossiers=episode_dossiers([*execution, *alpha, *mining], brief.disclosure)),
     ]
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from finbench.core.undefined import Undefined
 from finbench.graders.cascade import Cascade
@@ -20,10 +21,7 @@ USE = "Which model to use"
 
 
 def routes_chapter(routes: Sequence[Route], boards: Sequence[Board], standard: Standard) -> Chapter:
-    placed = [
-        (route, next(b for b in boards if b.scores.track == route.track and b.played.runs[0] in route.folders))
-        for route in routes
-    ]
+    placed = [(route, _board_of(route, boards)) for route in routes]
     picks: dict[object, list[tuple[Route, Board]]] = {}
     for route, board in (entry for entry in placed if entry[0].family == "execution"):
         shares_a_sentence = route.chosen and not route.choice.unpriced
@@ -34,7 +32,7 @@ def routes_chapter(routes: Sequence[Route], boards: Sequence[Board], standard: S
     findings += [_finding(route, board) for route, board in placed if route.family == "text" and _has_skill(route)]
     if idle := [board for route, board in placed if route.family == "text" and not _has_skill(route)]:
         claim = f"For {listing(board.name for board in idle)}, no model has earned a recommendation."
-        tags = list(dict.fromkeys(tag for board in idle for tag in board.tags))
+        tags = list(dict.fromkeys(tag for board in idle for model in board.flags for tag in board.labels(model)))
         findings.append(Finding(USE, claim, "None passed all the tests of skill.", "routes", tags))
     columns = [TRACK, MODEL, words("Evidence"), numbers("Unit cost", "unit_cost_usd"), numbers("Saving", "saving")]
     table = cells.table([*columns, words("Runner-up")], (_line(route, board) for route, board in placed))
@@ -58,6 +56,19 @@ def routes_chapter(routes: Sequence[Route], boards: Sequence[Board], standard: S
     )
     lead = "For each track, the cheapest model that is good enough."
     return Chapter(findings, sections=[Section("routing", "Choosing a model", lead, [exhibit])] * bool(routes))
+
+
+def _board_of(route: Route, boards: Sequence[Board]) -> Board:
+    """A route may pool the episodes of several runs, and is then named for them all."""
+    same = [board for board in boards if board.scores.track == route.track]
+    pooled = [board for board in same if board.played.runs[0] in route.folders]
+    return replace(pooled[0], name=route.track if len(pooled) == len(same) else listing(b.name for b in pooled))
+
+
+def _doubts(chosen: Sequence[Solver | Forecaster]) -> str:
+    harmless = (cells.SIMULATED, *cells.PLAYER_LABELS, "constant control")
+    flags = [flag for candidate in chosen for flag in candidate.flags if flag not in harmless]
+    return f" Take care: {'; '.join(dict.fromkeys(flags))}." * bool(flags)
 
 
 def _has_skill(route: Route) -> bool:
@@ -89,7 +100,9 @@ def _finding(route: Route, board: Board) -> Finding:
     rivals = sum(candidate.objection is None for candidate in route.candidates) > 1
     evidence += " No model that met the standard costs less." if rivals else " No other model met the standard."
     claim = f"{where}: the pick is {chosen.model}."
-    return Finding(USE, claim, evidence, "routes", [*board.tags, *cells.player_labels(chosen.flags)])
+    return Finding(
+        USE, claim, evidence + _doubts([chosen]), "routes", [*board.tags, *cells.player_labels(chosen.flags)]
+    )
 
 
 def _one_pick(same: Sequence[tuple[Route, Board]]) -> Finding:
@@ -103,7 +116,9 @@ def _one_pick(same: Sequence[tuple[Route, Board]]) -> Finding:
         " met the standard costs less."
     )
     claim = f"Replicating studies ({listing((board.name for _, board in same), 15)}): the pick is {weakest.model}."
-    return Finding(USE, claim, evidence, "routes", [*same[0][1].tags, *cells.player_labels(weakest.flags)])
+    return Finding(
+        USE, claim, evidence + _doubts(solvers), "routes", [*same[0][1].tags, *cells.player_labels(weakest.flags)]
+    )
 
 
 def _standing(chosen: Forecaster) -> str:

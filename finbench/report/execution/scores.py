@@ -26,7 +26,7 @@ _FRONTIER = Key("frontier", "grey", line="dashed")
 
 def grid(boards: Sequence[Board]) -> Exhibit:
     models = {model: cells.player_labels(flags) for board in boards for model, flags in board.flags.items()}
-    columns = [ranged(cells.track_heading(board.title, board.tags), board.name) for board in boards]
+    columns = [board.column for board in boards]
     lines = (
         [cells.model(model, flags), *(_square(board, model) for board in boards)] for model, flags in models.items()
     )
@@ -95,7 +95,9 @@ def costs(boards: Sequence[Board], keys: Mapping[str, Key]) -> Exhibit:
         "The frontier joins the models that no other beat on both cost and observed pass rate. Where the 95% intervals"
         " overlap, more episodes may redraw it."
     )
-    reading = reading if panels else "No model here has a price, so there is no frontier to draw."
+    reading = reading if panels else "No model here has a known cost above zero, so there is no frontier to draw."
+    if not panels:
+        columns, lines = columns[:-1], [line[:-1] for line in lines]
     table, legend = cells.table(columns, lines), list(dict.fromkeys(legend))
     return Exhibit("frontier", "Cost against pass rate", reading, table, panels, legend)
 

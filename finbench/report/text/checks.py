@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from finbench.core.undefined import Undefined
 from finbench.graders.estimates import Estimate
 from finbench.report import cells, charts
-from finbench.report.blocks import Exhibit, Panel
+from finbench.report.blocks import Exhibit, Panel, leaders_first
 from finbench.report.canvas import Key
 from finbench.report.cells import MODEL, TRACK, numbers, ranged, words
 from finbench.report.charts import Axis, Mark, Rule, Series
 from finbench.report.evidence import Board
-from finbench.report.text.scores import ARMS, ic_axis
+from finbench.report.text.scores import ARMS, IC_AXIS
 from finbench.terminal.sections import SECTIONS
 from finbench.tracks.text.analysis import ladder, memory, rivals
 from finbench.tracks.text.analysis.study import Study
@@ -24,13 +24,13 @@ _GAIN = Key("ΔIC", "green", "D")
 def controls(studies: Studies) -> Exhibit | None:
     """With the two usual arms alone, the ladder would only repeat the first figure."""
     found = [(board, ladder.controls(study)) for board, study in studies if study.predictions["arm"].nunique() > 2]
-    axis, panels = ic_axis([rung.ic.ci for _, rungs in found for rung in rungs]), []
+    panels = []
     for board, rungs in found:
         rows = [
             (cells.labelled(model, flags), [_mark(ARMS[r.arm], r.ic) for r in rungs if r.model == model])
             for model, flags in board.flags.items()
         ]
-        panels.append(Panel(board.title, charts.intervals(f"IC by arm on {board.name}", rows, axis), board.tags))
+        panels.append(Panel(board.title, charts.intervals(f"IC by arm on {board.name}", rows, IC_AXIS), board.tags))
     columns = [TRACK, MODEL, words("Arm"), _EVENTS, ranged("IC", "ic"), ranged("Text less arm", "text_less_arm")]
     lines = (
         [board.cell, board.model_cell(r.model), cells.text(r.arm), cells.count(r.ic.n), *_cells(r.ic, r.text_less_arm)]
@@ -52,10 +52,11 @@ def controls(studies: Studies) -> Exhibit | None:
 def eras(studies: Studies) -> Exhibit | None:
     """A panel for each model that could remember, across all its tracks' events, the earlier ones too."""
     found = [(board, study, memory.by_era(study)) for board, study in studies]
-    axis = ic_axis([e.ci for *_, stretches in found for s in stretches for e in (s.ic, s.ic_withheld)])
     panels = []
     for board, study, stretches in found:
-        for model in study.forecasters:
+        ends = [end for s in stretches for e in (s.ic, s.ic_withheld) if isinstance(e.ci, tuple) for end in e.ci]
+        axis = Axis("IC", covers=[*IC_AXIS.covers, *ends])
+        for rank, model in enumerate(model for model in board.flags if model in study.forecasters):
             card, own = study.cards[model], [s for s in stretches if s.model == model]
             if (card.kind == "model" or card.knows_until) and any(_has(s.ic_withheld) or _has(s.ic) for s in own):
                 rules = [Rule(y=0)]
@@ -64,7 +65,7 @@ def eras(studies: Studies) -> Exhibit | None:
                 series = [_over_time(own, arm) for arm in ("text", "withheld")]
                 svg = charts.plot(f"{model}'s IC by era on {board.name}", series, Axis("", dated=True), axis, rules)
                 tags = [*board.labels(model), *["cutoff unknown"] * (not card.knows_until)]
-                panels.append(Panel(f"{board.name} · {model}", svg, tags))
+                panels.append((rank, Panel(f"{board.name} · {model}", svg, tags)))
     columns = [TRACK, MODEL, words("From"), words("To"), _EVENTS, ranged("Withheld", "ic_withheld"), ranged("IC", "ic")]
     lines = (
         [
@@ -76,7 +77,8 @@ def eras(studies: Studies) -> Exhibit | None:
     )
     reading = f"{SECTIONS['eras'].reading} Every event counts here. Level bars span an era, and upright ones are 95%."
     table, keys = cells.table(columns, lines), [ARMS["text"], ARMS["withheld"]]
-    return Exhibit("eras", "Withheld IC by era, against the cutoff", reading, table, panels, keys) if panels else None
+    title = "Withheld IC by era, against the cutoff"
+    return Exhibit("eras", title, reading, table, leaders_first(panels), keys, panels_shown=6) if panels else None
 
 
 def baselines(studies: Studies) -> Exhibit | None:
@@ -97,7 +99,6 @@ def baselines(studies: Studies) -> Exhibit | None:
 
 def generations(studies: Studies) -> Exhibit | None:
     found = [(board, members) for board, study in studies if (members := rivals.generations(study))]
-    axis = ic_axis([e.ci for _, members in found for g in members for e in (g.ic, g.delta_ic)])
     panels = []
     for board, members in found:
         for family in dict.fromkeys(g.family for g in members):
@@ -109,7 +110,7 @@ def generations(studies: Studies) -> Exhibit | None:
                 for g in members
                 if g.family == family
             ]
-            svg = charts.intervals(f"Generations of {family} on {board.name}", rows, axis)
+            svg = charts.intervals(f"Generations of {family} on {board.name}", rows, IC_AXIS)
             panels.append(Panel(f"{board.name} · {family}", svg, board.tags))
     columns = [TRACK, MODEL, words("Dated"), _EVENTS, ranged("IC", "ic"), ranged("ΔIC", "delta_ic")]
     lines = (
@@ -131,7 +132,7 @@ def seeds(studies: Studies) -> Exhibit | None:
     for board, spreads in found:
         dots = Key("one seed's IC", "blue", "o")
         rows = [(cells.labelled(r.model, board.flags[r.model]), [Mark(dots, ic) for ic in r.ics]) for r in spreads]
-        svg = charts.intervals(f"Each seed's IC on {board.name}", rows, ic_axis([]), one_line=True)
+        svg = charts.intervals(f"Each seed's IC on {board.name}", rows, IC_AXIS, one_line=True)
         panels.append(Panel(board.title, svg, board.tags))
     columns = [TRACK, MODEL, numbers("Seeds", "seeds"), _EVENTS, numbers("Correlation", "rank_correlation")]
     lines = (

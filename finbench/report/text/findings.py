@@ -36,6 +36,11 @@ def signal(board: Board) -> Finding:
         assert isinstance(reason, Undefined)
         evidence = f"For {rows[0].model}, ΔIC has no interval: {reason.reason}."
         return Finding(SIGNAL, f"{where}: this run cannot tell.", evidence, "scores", _tags(board, rows[:1]))
+    # A rule that never looks at the text has a ΔIC of exactly zero, which says nothing about the text.
+    measured = [(row, ci) for row, ci in measured if max(map(abs, ci)) > 1e-9]
+    if not measured:
+        evidence = "Wherever it could be measured, the text made no difference to how events were ranked."
+        return Finding(SIGNAL, f"{where}: this run cannot tell.", evidence, "scores", _tags(board, rows))
     best = max(measured, key=lambda entry: entry[1][0])[0]
     gain = with_span(best.delta_ic, best.delta_ic_ci)
     if is_above_zero(best.delta_ic_ci):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from finbench.core.undefined import Undefined
 from finbench.report import cells, charts
 from finbench.report.blocks import Cell, Column, Exhibit, Panel
-from finbench.report.canvas import Key
+from finbench.report.canvas import Key, Svg
 from finbench.report.cells import MODEL, TRACK, numbers, ranged, words
 from finbench.report.charts import Axis, Mark, Rule, Series
 from finbench.report.evidence import Board
@@ -18,26 +18,22 @@ ARMS = {
     "swapped": Key("another event's text", "green", "D"),
     "masked": Key("names and dates masked", "purple", "^"),
 }
+IC_AXIS = Axis("IC", covers=(-0.05, 0.05))
 
 
-def ic_axis(intervals: Sequence[object], label: str = "IC") -> Axis:
-    """One scale for all the panels of an exhibit."""
-    return Axis(label, covers=[-0.05, 0.05, *(end for ci in intervals if isinstance(ci, tuple) for end in ci)])
+def arms_chart(rows: Sequence[TextRow], where: str) -> Svg:
+    marks = [
+        (
+            cells.labelled(row.model, row.flags),
+            [Mark(ARMS["text"], row.ic, row.ic_ci), Mark(ARMS["withheld"], row.ic_withheld, row.ic_withheld_ci)],
+        )
+        for row in rows
+    ]
+    return charts.intervals(f"IC with and without the text on {where}", marks, IC_AXIS)
 
 
 def with_and_without(boards: Sequence[Board]) -> Exhibit:
-    axis = ic_axis([ci for board in boards for row in board.scores.rows for ci in (row.ic_ci, row.ic_withheld_ci)])
-    panels = []
-    for board in boards:
-        rows = [
-            (
-                cells.labelled(row.model, row.flags),
-                [Mark(ARMS["text"], row.ic, row.ic_ci), Mark(ARMS["withheld"], row.ic_withheld, row.ic_withheld_ci)],
-            )
-            for row in board.scores.rows
-        ]
-        svg = charts.intervals(f"IC with and without the text on {board.name}", rows, axis)
-        panels.append(Panel(board.title, svg, board.tags))
+    panels = [Panel(board.title, arms_chart(board.scores.rows, board.name), board.tags) for board in boards]
     columns = [TRACK, MODEL, words("Events", "events"), ranged("IC", "ic"), ranged("Withheld", "ic_withheld")]
     lines = (
         [board.cell, board.model_cell(row.model), cells.text(name), *ic_cells(figures)[:2]]
@@ -80,7 +76,7 @@ def sources(boards: Sequence[Board]) -> Exhibit | None:
         return None
     rows = [{row.model: row for row in board.scores.rows} for board in boards]
     models = {model: board.labels(model) for board in boards for model in board.flags}
-    columns = [ranged(cells.track_heading(board.title, board.tags), board.name) for board in boards]
+    columns = [board.column for board in boards]
     lines = (
         [cells.model(model, cells.player_labels(flags)), *(_source(found.get(model)) for found in rows)]
         for model, flags in models.items()
@@ -96,7 +92,7 @@ def hit_rates(boards: Sequence[Board], keys: Mapping[str, Key]) -> Exhibit | Non
         rows = [r for r in board.scores.rows if not isinstance(r.ic, Undefined) and isinstance(r.hit_rate, float)]
         points = [Series(keys[r.model], [r.hit_rate], [r.ic], joined=False, y_spans=[r.ic_ci]) for r in rows]
         if points:
-            x, y = Axis("hit rate", charts.share, [0.45, 0.55]), ic_axis([])
+            x, y = Axis("hit rate", charts.share, [0.45, 0.55]), IC_AXIS
             svg = charts.plot(f"IC against hit rate on {board.name}", points, x, y, [Rule(y=0), Rule(x=0.5)])
             panels.append(Panel(board.title, svg, board.tags))
             shown += [point.key for point in points]

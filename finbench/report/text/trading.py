@@ -69,7 +69,9 @@ def equity(books: Sequence[Book], terms: Terms) -> Exhibit | None:
         series = [_curve(_GROSS, book.account, book.account.gross), _curve(_NET, book.account, _net(book, terms))]
         for other in (other for other in same if other.row.model == book.row.model and other is not book):
             key = _CONTROL if other.row.arm == "withheld" else _ALWAYS_LONG
-            series.append(_curve(key, other.account, _net(other, terms)))
+            # One that coincides with the net curve would only muddy its colour.
+            if not np.array_equal(_net(other, terms), _net(book, terms)):
+                series.append(_curve(key, other.account, _net(other, terms)))
         totals = [np.cumsum(daily) for other in same for daily in (other.account.gross, _net(other, terms))]
         y = Axis("cumulative return", charts.share, [f(total) for total in totals for f in (np.min, np.max)])
         about = f"{book.row.model}'s cumulative return on {book.name}"
@@ -97,9 +99,9 @@ def equity(books: Sequence[Book], terms: Terms) -> Exhibit | None:
         "Returns on fixed capital, not reinvested. A curve is one path and carries no interval: the Sharpe ratio's,"
         " among the numbers beneath, shows how much of it could be luck."
     )
-    ordered = leaders_first(panels)
-    table, legend = cells.table(columns, lines), list(dict.fromkeys(keys))
-    return Exhibit("equity", "Equity curves, gross and net", reading, table, ordered, legend, notes) if panels else None
+    title, table, legend = "Equity curves, gross and net", cells.table(columns, lines), list(dict.fromkeys(keys))
+    exhibit = Exhibit("equity", title, reading, table, leaders_first(panels), legend, notes, panels_shown=4)
+    return exhibit if panels else None
 
 
 def cost_sweep(books: Sequence[Book], keys: Mapping[str, Key], terms: Terms) -> Exhibit | None:

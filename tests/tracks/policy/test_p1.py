@@ -17,6 +17,7 @@ from finbench.tracks.policy.events import build_events
 from finbench.tracks.policy.options import PolicyOptions
 from finbench.tracks.policy.scores import decision_log
 from finbench.tracks.policy.sources import read_sources
+from tests.report.pages import report
 from tests.support.endpoint import completion, error, prompt_of
 
 FACTORS = ["Mkt-RF", "SMB", "HML", "Mom"]
@@ -221,6 +222,10 @@ def test_on_simulated_data_the_reader_picks_and_the_bull_only_trades(finbench):
     assert (reader["arms"][0]["verdict"], reader["arms"][1]["interventions"]) == ("better than chance", 0)
     assert bull["arms"][0]["verdict"] == "not detectable" and bull["arms"][1]["interventions"] > 20
     assert bull["contrasts"][0]["deployment_bps"]["ci"] is not None
+    assert list(report(finbench, "run")[0]) == [
+        "builtin/reader picked its events better than chance on p1.",
+        "builtin/bull did not pick detectably better than chance on p1.",
+    ]
 
 
 def test_real_dates_headlines_prices_and_factors(finbench, real_data):

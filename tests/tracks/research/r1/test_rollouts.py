@@ -16,6 +16,7 @@ from finbench.tracks import registry
 from finbench.tracks.research.r1 import verifier
 from finbench.tracks.research.r1.track import AlphaDefinition
 from finbench.tracks.research.r1.verifier import Rejected, Verifier
+from tests.report.pages import download, report
 from tests.support.endpoint import error, tool_call
 
 pytestmark = pytest.mark.usefixtures("working_sandbox")
@@ -62,6 +63,11 @@ def test_the_track_separates_good_research_from_bad(finbench, few_sandboxes):
     assert "development (validation)" in finbench("show", "moved", trial).stdout
     finbench("export", "moved", "trials", "--to", "trials.csv")
     assert pd.read_csv("trials.csv")["detail"].str.startswith("peeked: ").sum() == 1
+
+    claims, page = report(finbench, "moved")
+    assert "builtin/overfitter" in claims["Some results on r1 fell on the holdout."]
+    assert "peeked for builtin/peek-rare" in claims["The verifier refused some models on r1."]
+    assert download(page, "holdout")["ic"].max() == pytest.approx(careful["ic"]["mean"])
 
     # As three rollouts of one model, they have ranges, and the one that peeked counts only as a failure.
     (played,) = played_tracks(RunFolder(Path("moved")))
@@ -137,6 +143,8 @@ def test_a_model_is_told_its_slips_resumes_and_is_regenerated(finbench, endpoint
     assert f"ic: {rollout['development']['ic']:+.4f}" in told[5]
     assert (rollout["process"]["experiments"], rollout["process"]["features_kept"]) == (3, 1)
     assert (row["rollout_tokens"]["mean"], row["rollout_cost_usd"]["mean"]) == (880, pytest.approx(8 * 140e-6))
+
+    assert "cost of a rollout" in report(finbench, "run")[1].get_element_by_id("ranges").text_content()
 
     assert "as recorded" in " ".join(finbench("regenerate", "run").stdout.split())
     Path(f"run/tracks/r1/rollouts/{rollout['trial']}/model/model.py").write_text("raise ValueError")

@@ -9,6 +9,7 @@ import pytest
 
 from finbench.graders.factors.parser import parse
 from finbench.tracks.research.r2.market import Market
+from tests.report.pages import report
 from tests.support import slow_factors
 from tests.support.commands import finish, start
 
@@ -46,6 +47,12 @@ def test_the_design(design, finbench):
     assert {row["model"]: row | {"folders": [str(folder)]} for row in again} == rows
     table = finbench("score", "moved").stdout
     assert "[simulated data]" in table and max(map(len, table.splitlines())) <= 80 and "…" not in table
+    claims, page = report(finbench, "moved")
+    assert {claim.partition(": ")[2] for claim in claims} == {
+        f"kept skills raised the sealed IC of {BUILDER}.",
+        f"kept skills did not detectably change the sealed IC of {TAKER}.",
+    }
+    assert page.xpath("//figure/@id") == ["budget", "pools", "effects"]
 
 
 def planted_benefit_is_found_and_no_other(rows):
