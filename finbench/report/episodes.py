@@ -47,7 +47,7 @@ def _dossier(board: Board, model: str, disclosure: Disclosure, room: int) -> Dos
                 *_passages(journal, truth, disclosure.answers, shows_output),
                 *_marks(truth, disclosure.answers),
             ]
-            transcripts[ending] = (f"Transcript of seed {trial['seed']}: {ending}", _fitted(passages, room))
+            transcripts[ending] = (f"Transcript of seed {trial['seed']}: {ending}", fitted(passages, room))
     columns = [numbers("Seed", "seed"), words("Ending"), numbers("Steps", "steps"), numbers("Cost", "cost_usd")]
     table = cells.table([*columns, words("Trial")], lines, [(TRACK, board.cell), (MODEL, board.model_cell(model))])
     notes = [f"These are the first {MOST_LISTED} of {len(trials):,} episodes."] * (len(trials) > MOST_LISTED)
@@ -102,7 +102,7 @@ def _marks(truth: Json, shows_answers: bool) -> Iterator[Passage]:
         yield Passage("The grade", "\n".join(lines))
 
 
-def _fitted(passages: Sequence[Passage], room: int) -> list[Passage]:
+def fitted(passages: Sequence[Passage], room: int) -> list[Passage]:
     """The longest are cut first, and of a very long episode the middle goes."""
     if (extra := len(passages) - _MOST_PASSAGES) > 0:
         half = _MOST_PASSAGES // 2

@@ -8,10 +8,15 @@ from scipy.stats import spearmanr
 
 from finbench.graders.frontier import frontier
 from finbench.report import charts
+from finbench.report.blocks import Passage
 from finbench.report.canvas import nth_key
+from finbench.report.episodes import fitted
 from finbench.report.excerpts import without_results
 from finbench.tracks.text.analysis.extremes import contributions
+from tests.report.pages import report
+from tests.support import market
 from tests.support.decision_logs import study_log
+from tests.support.endpoint import error
 
 
 @given(st.dictionaries(st.text("abc", max_size=3), st.tuples(st.integers(0, 3), st.integers(0, 3))))
@@ -70,3 +75,23 @@ def test_a_decision_log_alone_gives_an_audit_and_no_other_section(finbench):
 def test_bad_input_gets_one_line_and_writes_nothing(finbench, tmp_path, arguments, cause):
     assert cause in finbench.refuses("report", *arguments)
     assert not list(tmp_path.glob("*.html"))
+
+
+def test_a_long_transcript_fits_its_room_and_keeps_both_ends():
+    passages = [Passage(f"step {number}", "x" * (50_000 if number == 3 else 90)) for number in range(400)]
+    kept = fitted(passages, 20_000)
+    assert sum(len(passage.text) for passage in kept) < 20_100
+    assert (kept[0], kept[80].heading, kept[-1]) == (passages[0], "240 entries are left out", passages[-1])
+    assert kept[3].text.endswith("more characters]")
+
+
+def test_a_run_of_failures_claims_nothing_and_names_no_private_server(finbench, endpoint, scripted, tmp_path):
+    endpoint.respond = lambda request: error(401, "organisation 12345 is closed")
+    finbench("run", "b4", *scripted, *market.files(tmp_path, 4), "--out", "run", status=1)
+    manifest = tmp_path / "run/manifest.json"
+    manifest.write_text(manifest.read_text().replace(endpoint.url, "https://private.example/v1"))
+    claims, page = report(finbench, "run")
+    assert "No event has both" in claims["Earnings releases (b4): this run cannot tell."]
+    assert page.xpath("//figure/@id") == ["scores", "routes"]
+    assert "8 of 8 provider error" in page.text_content()
+    assert not any(secret in page.text_content() for secret in ("private.example", "organisation"))

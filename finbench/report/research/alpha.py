@@ -107,7 +107,7 @@ def _ranges(boards: Sequence[Board], keys: Mapping[str, Key]) -> Exhibit:
             svg = charts.intervals(f"Holdout IC on {board.name}", marks, Axis("holdout IC"))
             panels.append(Panel(f"{board.title}, with no cost to show", svg, board.tags))
     figures = {"ic": ("Holdout IC", IC), "ic_counting_failures": ("Failures as 0", IC), "sharpe": ("Sharpe", "+.1f")}
-    figures |= {"rollout_tokens": ("Tokens", ",.0f"), "rollout_cost_usd": ("Cost, $", ",.3f")}
+    figures |= {"rollout_tokens": ("Tokens", ",.0f"), "rollout_cost_usd": ("Cost, $", ",.4g")}
     columns = [TRACK, MODEL, Column("Scored", ("verified", "planned")), *_columns(figures)]
     lines = (
         [

@@ -51,8 +51,8 @@ def text_chapter(boards: Sequence[Board], keys: Mapping[str, Key], disclosure: D
 
 
 def _caveats(boards: Sequence[Board]) -> Iterator[Caveat]:
-    sizes = {board.name: min(row.n for row in board.scores.rows) for board in boards}
-    if few := [f"{counted(n, 'event')} on {name}" for name, n in sizes.items() if n < FEW_EVENTS]:
+    sizes = {board.name: min((row.n for row in board.scores.rows if row.n), default=0) for board in boards}
+    if few := [f"{counted(n, 'event')} on {name}" for name, n in sizes.items() if 0 < n < FEW_EVENTS]:
         yield Caveat("Few events", f"Some scores rest on only {listing(few)}, so a useful IC could be missed.")
     cards = {name: card for board in boards for name, card in board.played.cards.items()}
     if unknown := [name for name, card in cards.items() if card.kind == "model" and card.cutoff is None]:

@@ -144,7 +144,8 @@ def seeds(studies: Studies) -> Exhibit | None:
         for r in spreads
     )
     reading = (
-        f"A dot is one seed's IC: the wider they spread, the less one run can be trusted. {SECTIONS['seeds'].reading}"
+        "A dot is one seed's IC: the wider they spread, the less one run can be trusted. The numbers give the mean"
+        " correlation between two seeds' forecasts."
     )
     table = cells.table([*columns, numbers("IC's deviation", "ic_sd")], lines)
     return Exhibit("seeds", "Stability over seeds", reading, table, panels) if panels else None

@@ -35,6 +35,8 @@ def signal(board: Board) -> Finding:
         reason = rows[0].delta_ic_ci
         assert isinstance(reason, Undefined)
         evidence = f"For {rows[0].model}, ΔIC has no interval: {reason.reason}."
+        if not any(row.n for row in rows):
+            evidence = "No event has both a forecast from the text and an outcome."
         return Finding(SIGNAL, f"{where}: this run cannot tell.", evidence, "scores", _tags(board, rows[:1]))
     # A rule that never looks at the text has a ΔIC of exactly zero, which says nothing about the text.
     measured = [(row, ci) for row, ci in measured if max(map(abs, ci)) > 1e-9]

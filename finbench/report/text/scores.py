@@ -32,8 +32,9 @@ def arms_chart(rows: Sequence[TextRow], where: str) -> Svg:
     return charts.intervals(f"IC with and without the text on {where}", marks, IC_AXIS)
 
 
-def with_and_without(boards: Sequence[Board]) -> Exhibit:
-    panels = [Panel(board.title, arms_chart(board.scores.rows, board.name), board.tags) for board in boards]
+def with_and_without(boards: Sequence[Board]) -> Exhibit | None:
+    scored = [board for board in boards if not all(isinstance(row.ic, Undefined) for row in board.scores.rows)]
+    panels = [Panel(board.title, arms_chart(board.scores.rows, board.name), board.tags) for board in scored]
     columns = [TRACK, MODEL, words("Events", "events"), ranged("IC", "ic"), ranged("Withheld", "ic_withheld")]
     lines = (
         [board.cell, board.model_cell(row.model), cells.text(name), *ic_cells(figures)[:2]]
@@ -46,7 +47,11 @@ def with_and_without(boards: Sequence[Board]) -> Exhibit:
         " well without it. Bars are 95% intervals. A forecast that never varies has no IC, and no mark."
     )
     keys = [ARMS["text"], ARMS["withheld"]]
-    return Exhibit("ic", "IC with and without the text", reading, cells.table(columns, lines), panels, keys)
+    return (
+        Exhibit("ic", "IC with and without the text", reading, cells.table(columns, lines), panels, keys)
+        if panels
+        else None
+    )
 
 
 def scoreboard(boards: Sequence[Board]) -> Exhibit:

@@ -11,6 +11,7 @@ from finbench.data_fetch.readers import read_prices
 from finbench.tracks.text.probe.finding import find_cutoff
 from finbench.tracks.text.probe.planted import calibrate_probe
 from finbench.tracks.text.probe.questions import choose_questions, monthly_returns
+from tests.report.pages import report
 from tests.support import market
 from tests.support.endpoint import completion, error, prompt_of
 
@@ -95,6 +96,8 @@ def test_the_command_catches_an_understated_cutoff_and_resumes(finbench, endpoin
     assert "contradicts the stated cutoff of 2023-06-30" in finbench(*command).stdout
     assert finbench("score", "runs/cutoff-scripted", "--json").row(family="cutoff") == found
     assert len(endpoint.requests) == calls
+    ((claim, evidence),) = report(finbench, "runs/cutoff-scripted")[0].items()
+    assert claim.startswith("scripted recalls the market until 2024-02") and evidence == found["verdict"]
     assert (
         "bps"
         in finbench(
