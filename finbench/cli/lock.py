@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from finbench.cli.flags import AsJson, Columns, Funds, Options, Tickers, Until, column_names, listed, pairs
+from finbench.cli.flags import AsJson, Columns, Cutoff, Funds, Options, Tickers, Until, column_names, listed, pairs
 from finbench.cli.lock_flags import (
     Authority,
     BaseUrl,
@@ -58,6 +58,7 @@ def lock(
     dry_run: Annotated[bool, Option("--dry-run", help="Count calls and dollars; spend and lock nothing.")] = False,
     base_url: BaseUrl = None,
     token_price: TokenPrice = None,
+    cutoff: Cutoff = None,
     temperature: Annotated[float | None, Option(metavar="T", help="[default: the provider's]")] = None,
     max_output_tokens: MaxOutputTokens = None,
     as_json: AsJson = False,
@@ -79,7 +80,7 @@ def lock(
     asked = RunRequest(
         tracks=listed([track.lower()]),
         models=listed(model),
-        model_flags=model_flags(price=token_prices(token_price), **flags),
+        model_flags=model_flags(price=token_prices(token_price), cutoff=cutoff, **flags),
         settings=load_settings(),
         events=events or (),
         prices=prices or (),

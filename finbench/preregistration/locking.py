@@ -2,7 +2,8 @@
 
 import datetime as dt
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -74,8 +75,9 @@ class Locker:
         screened = self._screened(now())
         if screened.events.empty:
             return _unlocked(screened), None
-        plan = make_plan(self._asking(screened), self._run)
-        read_inputs(self._asking(screened), plan)
+        with self._resuming():
+            plan = make_plan(self._asking(screened), self._run)
+            read_inputs(self._asking(screened), plan)
         return _unlocked(screened), replace(quote(plan), samples=())
 
     def lock(self, play: Callable[[RunRequest, Path], Progress]) -> Receipt:
@@ -83,7 +85,9 @@ class Locker:
         if before.events.empty:
             return _unlocked(before)
         _require_sound_dates(self._history, before)
-        if play(self._asking(before), self._run.path).interrupted:
+        with self._resuming():
+            progress = play(self._asking(before), self._run.path)
+        if progress.interrupted:
             raise Interrupted("interrupted, and nothing is locked; the same command goes on without paying twice")
         played = self._played(before)
         assert isinstance(played.track, TextTrack)
@@ -99,6 +103,19 @@ class Locker:
         return replace(
             _locked(lock, after), path=path, commit=commit, run=str(run), outcomes=outcome_counts(played.trials)
         )
+
+    @contextmanager
+    def _resuming(self) -> Iterator[None]:
+        """A run's advice on a changed setting is of no use to someone who never named its folder."""
+        try:
+            yield
+        except InputError as error:
+            cause, advice, _ = str(error).partition("; use a new --out")
+            if not advice or self._request.out:
+                raise
+            raise InputError(
+                f"{cause}; an unfinished lock left that run, so delete {self._run.path} to start afresh"
+            ) from None
 
     def _screened(self, at: dt.datetime, unpriced: frozenset[str] = frozenset()) -> Screened:
         return Screened(self._found, {}, (), ()) if self._found.empty else self._screen.at(at, self._found, unpriced)

@@ -1,5 +1,6 @@
 import hashlib
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -186,6 +187,18 @@ def test_what_would_stop_a_commit_is_said_before_a_model_is_paid(author, finbenc
     for outside in (command, ("verify",), ("settle",), ("daily", *paid)):
         assert "is not in a git repository" in finbench.refuses(*outside)
     assert not endpoint.requests
+
+
+def test_a_setting_changed_after_an_unfinished_lock_is_told_the_way_out(author, finbench, endpoint, paid):
+    author.at(f"{MONDAY} 12:00")
+    command = ("lock", "b4", *author.events(TWO[:1]), *paid, "--cutoff", "2023-10", "--arms", "text")
+    endpoint.respond = lambda _: error(400)
+    finbench(*command, status=1)
+    endpoint.respond = lambda _: forecast(10)
+    advice = finbench.refuses(*command, "--temperature", 1)
+    assert "--out" not in advice
+    shutil.rmtree(advice.split("delete ")[1].removesuffix(" to start afresh"))
+    assert "Locked 1 event" in finbench(*command, "--temperature", 1).stdout
 
 
 def test_the_first_commit_can_be_a_lock_made_from_a_subfolder(author, finbench, monkeypatch):
