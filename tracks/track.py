@@ -17,6 +17,8 @@ from finbench.harness.run_folder import InputFile, Job, TrackRecord
 from finbench.harness.trial import Ending, Trial
 from finbench.tracks.inputs import Inputs
 
+FUNCTION_LABEL = "Python function"
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -151,4 +153,5 @@ class Definition(Protocol):
 def labels(card: ModelCard, *, simulated_data: bool) -> list[str]:
     """The flags that keep a made-up result from passing for a real one."""
     kinds = {"baseline": ["built-in baseline"], "simulated": ["simulated player"], "model": []}
-    return ["simulated data"] * simulated_data + kinds[card.kind]
+    function = [FUNCTION_LABEL, *["function changed"] * card.code.changed] if card.code else []
+    return ["simulated data"] * simulated_data + kinds[card.kind] + function

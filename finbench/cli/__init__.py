@@ -14,6 +14,7 @@ from typer.core import TyperGroup
 
 from finbench import __version__
 from finbench.cli import fetch
+from finbench.cli.shared import with_format
 from finbench.core.errors import FinbenchError
 from finbench.core.text import one_line, printable
 
@@ -26,6 +27,8 @@ _GROUPS = {
     "Pre-register": ("lock", "verify", "settle", "leaderboard", "daily"),
     "Tools": ("grade", "audit", "task", "check", "decay", "factor", "cutoff", "calibrate"),
 }
+# Every other command prints tables, and so takes --format.
+_WITHOUT_TABLES = {"tracks", "doctor", "report", "export", "regenerate", "extract", "verify", "task"}
 
 
 class _GroupedHelp(TyperGroup):
@@ -45,7 +48,8 @@ for _names in _GROUPS.values():
         else:
             # A factor expression may begin with a minus sign.
             _settings = {"ignore_unknown_options": _name == "factor"}
-            app.command(context_settings=_settings)(getattr(import_module(f"{__name__}.{_name}"), _name))
+            _command = getattr(import_module(f"{__name__}.{_name}"), _name)
+            app.command(context_settings=_settings)(_command if _name in _WITHOUT_TABLES else with_format(_command))
 
 
 @app.callback(invoke_without_command=True)

@@ -72,7 +72,7 @@ def lock(
     from finbench.runs.request import RunRequest
     from finbench.settings import load_settings
     from finbench.terminal.locks import print_receipt, print_turned_away, why_nothing
-    from finbench.terminal.output import print_json
+    from finbench.terminal.output import print_json, say
     from finbench.terminal.quote import print_quote
     from finbench.tracks.text.pnl.figures import Terms
 
@@ -102,7 +102,7 @@ def lock(
                 print_json({"quote": quote, "refused": receipt.refused, "already_locked": receipt.already_locked})
             else:
                 print_turned_away(receipt)
-                print_quote(quote) if quote else print(f"There is nothing to lock: {why_nothing(receipt)}.")
+                print_quote(quote) if quote else say(f"There is nothing to lock: {why_nothing(receipt)}.")
             return
         receipt = lock_and_stamp(repository, request, supplier, concurrency, push)
     (print_json if as_json else print_receipt)(receipt)

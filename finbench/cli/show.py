@@ -32,8 +32,11 @@ def show(
         print_json({"trials": records(found[LISTED])})
     else:
         shown = found[LISTED].head(_MOST_LISTED).astype(str)
-        print_table(
-            LISTED, shown.assign(trial=shown["trial"].str[:10]).to_numpy().tolist(), words=len(LISTED), whole=(0,)
-        )
+        lines = shown.assign(trial=shown["trial"].str[:10]).to_numpy().tolist()
+        tracks = folder.manifest().tracks
+        simulated = [tracks[name].simulated for name in shown["track"]]
+        print_table(LISTED, lines, words=len(LISTED), whole=(0, 6), simulated=simulated)
+        if made_up := [name for name in shown["track"].unique() if tracks[name].simulated]:
+            tell(f"simulated data: {', '.join(made_up)}")
         if len(found) > len(shown):
             tell(f"{len(found) - len(shown):,} more: name an event, model, track or outcome, or use --json")

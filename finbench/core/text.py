@@ -3,12 +3,17 @@
 import re
 
 # C0 and C1 controls drive a terminal; direction overrides reorder what is read; lone surrogates cannot be encoded.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
     """Show control characters as escapes, so that a document or a model cannot drive the terminal."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def inert_cell(text: str) -> str:
+    """A spreadsheet runs a CSV cell that looks like a formula, unless an apostrophe comes first."""
+    return printable(f"'{text}" if text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else text)
 
 
 def one_line(text: str, limit: int = 300) -> str:

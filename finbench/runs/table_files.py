@@ -10,10 +10,9 @@ import pandas as pd
 
 from finbench.core.errors import InputError
 from finbench.core.files import replacing
-from finbench.core.text import printable
+from finbench.core.text import inert_cell, printable
 
 _XLSX_ROWS, _XLSX_CELL_CHARACTERS = 1_048_575, 32_767
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def format_of(path: Path) -> str:
@@ -33,9 +32,7 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 
 
 def _csv(table: pd.DataFrame, separator: str = ",") -> bytes:
-    # A spreadsheet runs a CSV cell that looks like a formula, unless an apostrophe comes first.
-    safe = _with_text(table, lambda text: printable(f"'{text}" if text.startswith(_FORMULA_STARTS) else text))
-    return safe.to_csv(index=False, sep=separator).encode()
+    return _with_text(table, inert_cell).to_csv(index=False, sep=separator).encode()
 
 
 def _json_lines(table: pd.DataFrame) -> bytes:

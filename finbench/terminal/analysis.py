@@ -3,11 +3,20 @@
 from collections.abc import Sequence
 
 from finbench.runs.analysis import Analysis, TrackAnalysis
-from finbench.terminal.output import figure, paragraph, print_table, say
+from finbench.terminal.output import figure, heading, paragraph, print_table, say
 from finbench.terminal.sections import SECTIONS
 from finbench.tracks.text.scores import TextRow
 
-_QUALIFIERS = ("simulated player", "may be memory", "low coverage", "incomplete", "short sample", "model id changed")
+_QUALIFIERS = (
+    "simulated player",
+    "Python function",
+    "function changed",
+    "may be memory",
+    "low coverage",
+    "incomplete",
+    "short sample",
+    "model id changed",
+)
 
 
 def print_analysis(analysis: Analysis) -> None:
@@ -25,7 +34,7 @@ def print_analysis(analysis: Analysis) -> None:
 
 
 def _print_track(track: TrackAnalysis, source: str) -> None:
-    say(f"{track.track}  {track.title}{source}{'  [simulated data]' if track.simulated else ''}", "bold underline")
+    heading(f"{track.track}  {track.title}{source}{'  [simulated data]' if track.simulated else ''}", "bold underline")
     for flag in _QUALIFIERS:
         if models := [row.model for row in track.headline if flag in row.flags]:
             paragraph(f"{flag}: {', '.join(models)}")
@@ -33,7 +42,7 @@ def _print_track(track: TrackAnalysis, source: str) -> None:
     for name, rows in track.sections.items():
         if rows:
             section = SECTIONS[name]
-            say(section.title, "bold")
+            heading(section.title, minor=True)
             section.show(rows)
             paragraph(section.reading, "dim")
             say()
@@ -48,7 +57,7 @@ def _print_sources(tracks: Sequence[TrackAnalysis]) -> None:
     simulated = [track.track for track in tracks if track.simulated]
     for measure, title in (("ic", "IC"), ("delta_ic", "ΔIC")):
         label = f"  [simulated data: {', '.join(simulated)}]" if simulated else ""
-        say(f"{title} by text source{label}", "bold")
+        heading(f"{title} by text source{label}")
         lines = ([model, *(_cell(by_model.get(model), measure) for by_model in rows)] for model in models)
         print_table(["model", *(track.track for track in tracks)], lines)
         say()

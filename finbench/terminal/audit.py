@@ -8,7 +8,7 @@ from finbench.data_fetch.readers.reading import some
 from finbench.graders.audit.breakdowns import Split
 from finbench.graders.audit.policy_value import LIMITS, Audit
 from finbench.graders.intervals import Interval
-from finbench.terminal.output import NO_VALUE, figure, paragraph, percent, print_table, say
+from finbench.terminal.output import NO_VALUE, figure, heading, paragraph, percent, print_table, say
 from finbench.tracks.policy.audited import FLAGS, AuditRow
 
 SUMMARY = ("changes", "deployed", "compos.", "selection", "p", "net")
@@ -75,7 +75,7 @@ def _print_side_by_side(rows: Sequence[AuditRow]) -> None:
     for track in dict.fromkeys(row.track for row in rows):
         own = [row for row in rows if row.track == track]
         simulated = "  [simulated data]" * ("simulated data" in own[0].flags)
-        say(f"{track}  Audit of the {own[0].arm} arm, in bps per event{simulated}", "bold")
+        heading(f"{track}  Audit of the {own[0].arm} arm, in bps per event{simulated}")
         print_table(["model", *SUMMARY], (line for row in own for line in summary_lines(row.model, row)))
         say()
         for row in own:
@@ -90,7 +90,7 @@ def _print_side_by_side(rows: Sequence[AuditRow]) -> None:
 def _print_in_full(row: AuditRow) -> None:
     arm = row.arm and f"({row.arm} arm)"
     labels = "".join(f"  [{flag}]" for flag in row.flags if flag not in FLAGS)
-    paragraph(f"Policy-value audit: {' '.join(filter(None, (row.track, row.model, arm)))}{labels}", "bold")
+    heading(f"Policy-value audit: {' '.join(filter(None, (row.track, row.model, arm)))}{labels}")
     size = f"{counted(row.events, 'event')} ({row.eligible:,} eligible), {counted(row.firms, 'firm')}"
     paragraph(f"{size}, {counted(row.interventions, 'intervention')}. Values are in bps.")
     say()

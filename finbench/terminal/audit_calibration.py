@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from finbench.core.text import counted
-from finbench.terminal.output import paragraph, print_table, say
+from finbench.terminal.output import heading, paragraph, print_table, say
 from finbench.tracks.calibration.checks import Check
 from finbench.tracks.calibration.policy_audit import AUDIT
 
@@ -15,7 +15,7 @@ _LEGEND = (
 
 
 def print_audit_checks(checks: Sequence[Check]) -> None:
-    say(f"Policy-value audit  [simulated data]  {counted(min(check.worlds for check in checks), 'world')} each", "bold")
+    heading(f"Policy-value audit  [simulated data]  {counted(min(check.worlds for check in checks), 'world')} each")
     print_table(["", "measure", "rate", "target", "result", "paired"], map(_line, checks), words=2)
     say()
     if grid := [check.beside for check in checks if "lowest_cell" in check.beside]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from finbench.core.text import counted
 from finbench.terminal.audit_calibration import print_audit_checks
-from finbench.terminal.output import paragraph, print_table, say, tell
+from finbench.terminal.output import heading, paragraph, print_table, say, tell
 from finbench.tracks.calibration.checks import Check
 from finbench.tracks.calibration.policy_audit import AUDIT
 
@@ -44,7 +44,7 @@ def print_calibration(simulated: Sequence[Check], on_prices: Sequence[Check]) ->
 def _print_checks(title: str, checks: Sequence[Check], legend: str) -> None:
     worlds = max(check.worlds for check in checks)
     others = [name for name in _COLUMNS if any(name in check.beside for check in checks)]
-    say(f"{title}  {counted(worlds, 'world')} each", "bold")
+    heading(f"{title}  {counted(worlds, 'world')} each")
     print_table(
         ["", "measure", "rate", "target", "result", *(_COLUMNS[name] for name in others)],
         (

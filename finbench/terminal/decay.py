@@ -1,7 +1,7 @@
 """The decay table."""
 
 from finbench.core.undefined import Undefined
-from finbench.terminal.output import NO_VALUE, figure, paragraph, print_table, say
+from finbench.terminal.output import NO_VALUE, figure, heading, paragraph, print_table, say
 from finbench.tracks.execution.t6.decay import Decay, DecayRow
 
 _NAMES = {"ols3": "OLS-3", "enet": "Elastic net", "trees": "Boosted trees", "network": "Network"}
@@ -9,7 +9,7 @@ _HEADERS = ("Model", "R² %\nbefore", "R² %\nafter", "Sharpe\nbefore", "Sharpe\
 
 
 def print_decay(decay: Decay) -> None:
-    say(f"Out of sample, before and from {decay.after.first_month}{' (simulated data)' * decay.simulated}", "bold")
+    heading(f"Out of sample, before and from {decay.after.first_month}{' (simulated data)' * decay.simulated}")
     print_table(_HEADERS, map(_cells, decay.models))
     say()
     for name, period in (("Before", decay.before), ("After", decay.after)):

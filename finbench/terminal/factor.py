@@ -2,12 +2,12 @@
 
 from finbench.core.text import counted
 from finbench.core.undefined import Undefined
-from finbench.terminal.output import NO_VALUE, figure, interval, paragraph, percent, print_table, say
+from finbench.terminal.output import NO_VALUE, figure, heading, interval, paragraph, percent, print_table, say
 from finbench.tracks.research.factor import FactorReport
 
 
 def print_factor(report: FactorReport) -> None:
-    paragraph(report.expression, "bold")
+    heading(report.expression)
     rows = (("next bar", report.ic, report.ic_ci), ("one bar of delay", report.ic_delayed, report.ic_delayed_ci))
     print_table(
         ["return", "IC", "95% interval"], ([name, figure(ic, "+.4f"), interval(ci, "+.4f")] for name, ic, ci in rows)

@@ -2,27 +2,61 @@
 
 import json
 import math
+import re
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 
-from rich import box
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from finbench.core.text import printable
 from finbench.core.undefined import Undefined, as_json
+from finbench.terminal import formats
+from finbench.terminal.fitting import fitted
 
 results = Console(markup=False, emoji=False, highlight=False)
 messages = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 NO_VALUE = "n/a"
-_SHORT_NAME = 17
+_TABLES = {"markdown": formats.markdown_table, "latex": formats.latex_table, "csv": formats.csv_table}
+_PARAGRAPHS = {"markdown": formats.markdown_paragraph, "latex": formats.latex_paragraph}
+_SIMULATED = re.compile(r"[\[(](simulated [^\])]+)[\])]")
+_OWN_MODEL = re.compile(r"(?<![\w/])(?:builtin|python)/[\w.-]*\w")
+
+
+@dataclass
+class _Page:
+    format: str = "terminal"
+    headings: list[str] = field(default_factory=list)
+    """Those that the next table stands under."""
+    has_table: bool = False
+
+
+_pages = [_Page()]
+
+
+@contextmanager
+def printing_as(format: str) -> Iterator[None]:
+    """In markdown and latex, prose is escaped too. In csv it goes to standard error."""
+    _pages.append(_Page(format))
+    try:
+        yield
+    finally:
+        _pages.pop()
 
 
 def say(text: str = "", style: str = "") -> None:
     """Print a line as it is, so that a path or a command can be copied."""
-    results.print(Text(printable(text), style), soft_wrap=True)
+    format = _pages[-1].format
+    if format == "terminal":
+        results.print(Text(printable(text), style), soft_wrap=True)
+    elif format == "csv":
+        if text.strip():
+            tell(text, style)
+    elif text.strip():
+        print(_PARAGRAPHS[format](printable(text), bold="bold" in style), end="\n\n")
 
 
 def paragraph(text: str, style: str = "", indent: int = 0) -> None:
@@ -34,6 +68,13 @@ def paragraph(text: str, style: str = "", indent: int = 0) -> None:
     say(wrapper.fill(text), style)
 
 
+def heading(text: str, style: str = "bold", *, minor: bool = False) -> None:
+    """The title of the tables that follow. Outside the terminal, its [simulated ...] goes into each of their rows."""
+    page = _pages[-1]
+    page.headings = [*page.headings[: int(minor)], " ".join(printable(text).split())]
+    paragraph(text, style)
+
+
 def tell(text: str, style: str = "dim") -> None:
     messages.print(Text(printable(text), style), soft_wrap=True)
 
@@ -43,25 +84,47 @@ def print_json(value: object) -> None:
 
 
 def print_table(
-    headers: Sequence[str], rows: Iterable[Sequence[str]], words: int = 1, whole: Sequence[int] = ()
+    headers: Sequence[str],
+    rows: Iterable[Sequence[str]],
+    words: int = 1,
+    whole: Sequence[int] = (),
+    simulated: Sequence[bool] = (),
 ) -> None:
-    """The first `words` columns are text, which may wrap unless it is to stay `whole`. The rest are figures."""
-    lines = [[printable(cell) for cell in row] for row in rows]
-    if sum(max(map(len, column)) + 2 for column in zip(headers, *lines, strict=True)) - 2 > results.width:
-        # A model's name reads better broken after its provider than in the middle of a word.
-        longest = [max(map(len, column)) for column in zip(headers, *lines, strict=True)][:words]
-        widest = longest.index(max(longest))
-        for line in lines:
-            line[widest] = line[widest].replace("/", "/\n ", 1) if len(line[widest]) > _SHORT_NAME else line[widest]
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, padding=(0, 1, 0, 0))
-    for number, header in enumerate(headers):
-        if number < words:
-            table.add_column(header, overflow="fold", no_wrap=number in whole)
-        else:
-            table.add_column(header, justify="right", no_wrap=True)
-    for line in lines:
-        table.add_row(*map(Text, line))
-    results.print(table)
+    """The first `words` columns are text, which may wrap unless it is to stay `whole`. The rest are figures.
+
+    `simulated` marks the rows that rest on simulated data, where no heading can say it of them all.
+    """
+    page = _pages[-1]
+    # A line break in a name could pass for another row.
+    lines = [[re.sub(r"[\t\n]", " ", printable(cell)) for cell in row] for row in rows]
+    headers = [printable(header) for header in headers]
+    if page.format == "terminal":
+        for number, table in enumerate(fitted(headers, lines, words, whole, results.width)):
+            if number:
+                say()
+            results.print(table)
+        return
+    title = ": ".join(page.headings)
+    labels = _labels(title, [line[:words] for line in lines], simulated or [False] * len(lines))
+    sheet = formats.Sheet(title, [" ".join(header.split()) for header in headers], lines, words, labels)
+    if page.format == "csv":
+        print("\n" * page.has_table + _TABLES[page.format](sheet))
+    else:
+        print(_TABLES[page.format](sheet), end="\n\n")
+    page.has_table = True
+
+
+def _labels(title: str, names: Sequence[Sequence[str]], simulated: Sequence[bool]) -> list[str]:
+    from finbench.tracks.players.roster import label_of
+
+    labels, above = [], ""
+    for cells, is_simulated in zip(names, simulated, strict=True):
+        subject = " ".join(cells)
+        above = subject if subject[:1].strip() else above
+        found = [*_SIMULATED.findall(title), *["simulated data"] * is_simulated]
+        found += map(label_of, _OWN_MODEL.findall(f"{title} {above} {subject}"))
+        labels.append("; ".join(filter(None, dict.fromkeys(found))))
+    return labels
 
 
 def figure(value: float | Undefined | None, style: str) -> str:

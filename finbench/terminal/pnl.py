@@ -6,7 +6,7 @@ from itertools import groupby
 from finbench.core.text import counted
 from finbench.core.undefined import Undefined
 from finbench.runs.pnl import PnlBoard
-from finbench.terminal.output import figure, paragraph, print_table, say
+from finbench.terminal.output import figure, heading, paragraph, print_table, say
 from finbench.terminal.scores import with_margin
 from finbench.tracks.text.pnl.backtests import FLAGS, PnlRow
 from finbench.tracks.text.pnl.desk import ALWAYS_LONG
@@ -22,7 +22,7 @@ def print_pnl(boards: Sequence[PnlBoard], terms: Terms) -> None:
     for board in boards:
         first = board.rows[0]
         asset, simulated = f": {first.asset}" if first.asset else "", "  [simulated data]" * board.simulated
-        say(f"{first.track}  {board.title}{asset}{simulated}", "bold")
+        heading(f"{first.track}  {board.title}{asset}{simulated}")
         paragraph(trading_rule(first, terms))
         say()
         if traded := [row for row in board.rows if not isinstance(row.sweep, Undefined)]:

@@ -6,14 +6,14 @@ from finbench.core.text import counted
 from finbench.core.undefined import Undefined
 from finbench.graders.estimates import Estimate
 from finbench.terminal.audit import SUMMARY, bps, print_caveats, span, summary_lines, verdict
-from finbench.terminal.output import dollars, paragraph, print_table, say
+from finbench.terminal.output import dollars, heading, paragraph, print_table, say
 from finbench.tracks.policy.scores import PolicyRow
 from finbench.tracks.text import scores
 
 
 def print_policy(rows: Sequence[PolicyRow]) -> None:
     for row in rows:
-        paragraph(row.model, "bold")
+        heading(row.model, minor=True)
         if row.arms:
             print_table(["arm", *SUMMARY], (line for arm in row.arms for line in summary_lines(str(arm.arm), arm)))
             say()

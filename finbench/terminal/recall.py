@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from finbench.core.undefined import Undefined
-from finbench.terminal.output import dollars, paragraph, percent, print_table, say
+from finbench.terminal.output import dollars, heading, paragraph, percent, print_table, say
 from finbench.tracks.text.probe.finding import ProbeRow
 
 
 def print_recall(row: ProbeRow) -> None:
-    say(f"{row.model}: percent right, by month")
+    heading(f"{row.model}: percent right, by month", "", minor=True)
     shares = {month.month: f"{100 * month.right / month.asked:.0f}" for month in row.months}
     years = sorted({month[:4] for month in shares})
     names: Sequence[str] = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")

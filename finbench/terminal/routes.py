@@ -8,7 +8,7 @@ from finbench.core.undefined import Undefined
 from finbench.graders.cascade import Cascade
 from finbench.graders.routing import Gap
 from finbench.runs.routing import Route
-from finbench.terminal.output import NO_VALUE, dollars, figure, paragraph, percent, print_table, say
+from finbench.terminal.output import NO_VALUE, dollars, figure, heading, paragraph, percent, print_table, say
 from finbench.terminal.reliability import rate_interval
 from finbench.tracks.execution.routing import Solver
 from finbench.tracks.text.routing import Forecaster
@@ -24,8 +24,9 @@ def print_routes(routes: Sequence[Route], *, brief: bool = False) -> None:
     """With `brief`, it does not say why each other model was passed over."""
     for family, title in _TITLES.items():
         if own := [route for route in routes if route.family == family]:
-            say(title, "bold")
-            print_table(["track", "model", *_HEADERS[family], "saving"], map(_line, own), words=2, whole=(0,))
+            heading(title)
+            headers, simulated = ["track", "model", *_HEADERS[family], "saving"], [route.simulated for route in own]
+            print_table(headers, map(_line, own), words=2, whole=(0,), simulated=simulated)
             say()
             tracks = Counter(route.track for route in own)
             for route in own:

@@ -9,7 +9,7 @@ from finbench.graders.skill import Figures
 from finbench.runs.scoring import Scoreboard
 from finbench.terminal import mining
 from finbench.terminal.alpha import print_alpha
-from finbench.terminal.output import dollars, figure, paragraph, percent, print_table, say
+from finbench.terminal.output import dollars, figure, heading, paragraph, percent, print_table, say
 from finbench.terminal.policy import print_policy
 from finbench.terminal.recall import print_recall
 from finbench.terminal.reliability import print_reliability
@@ -23,7 +23,7 @@ def print_scores(boards: Sequence[Scoreboard]) -> None:
     several_runs = len({path for board in boards for path in board.runs}) > 1
     for board in boards:
         source = f" ({', '.join(map(str, board.runs))})" if several_runs else ""
-        say(f"{board.track}  {board.title}{source}{'  [simulated data]' if board.simulated else ''}", "bold")
+        heading(f"{board.track}  {board.title}{source}{'  [simulated data]' if board.simulated else ''}")
         _PRINTERS[board.track if board.track in _PRINTERS else board.family](board.rows)
         say()
     if any(board.family == "text" for board in boards):

@@ -12,7 +12,7 @@ from finbench.preregistration.settling import SettledLock, Settlement
 from finbench.preregistration.verdicts import PROOFS
 from finbench.runs.pnl import PnlBoard
 from finbench.terminal.locks import print_notes, print_receipt, print_verdict, print_verification, why_nothing
-from finbench.terminal.output import paragraph, say
+from finbench.terminal.output import heading, paragraph, say
 from finbench.terminal.pnl import print_pnl
 from finbench.terminal.scores import print_text_rows
 from finbench.tracks.text import scores
@@ -60,7 +60,7 @@ def print_settlement(settlement: Settlement) -> None:
     say()
     # A lock's own table is worth showing when it was asked for, and is not simply the leaderboard.
     if len(shown) == 1 == len(settlement.locks) and shown[0].text and sum(len(b.locks) for b in leaderboard.boards) > 1:
-        say(f"{shown[0].name} alone  [{_state(shown[0])}]", "bold")
+        heading(f"{shown[0].name} alone  [{_state(shown[0])}]")
         print_text_rows(shown[0].text)
         say()
     print_leaderboard(leaderboard)
@@ -98,7 +98,7 @@ def _print_lock(lock: SettledLock) -> None:
 
 def _print_board(board: Board) -> None:
     name = _REHEARSAL if board.rehearsal else "Forward-only leaderboard"
-    say(f"{name}: {board.track}  {board.title}  [{_state(board)}]", "bold")
+    heading(f"{name}: {board.track}  {board.title}  [{_state(board)}]")
     held = f"held {counted(board.rule.horizon, 'session')} from the {board.rule.entry}, against {board.rule.benchmark}"
     paragraph(f"{counted(len(board.locks), 'lock')}, entered from {board.first_entry_date}, {held}. {progress(board)}")
     paragraph(f"Weakest proof: {board.proof}; {PROOFS[board.proof]}.")

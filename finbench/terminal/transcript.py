@@ -10,17 +10,21 @@ from finbench.harness.trial import Json
 from finbench.runs.transcript import Transcript
 from finbench.terminal.alpha import print_rollout
 from finbench.terminal.mining import print_pool
-from finbench.terminal.output import dollars, figure, print_table, say
+from finbench.terminal.output import dollars, figure, heading, print_table, say
 
 
 def print_transcript(transcript: Transcript) -> None:
     trial = transcript.trial
-    say("{trial}  {track} {item}  arm {arm}  seed {seed}  {model}".format_map(trial), "bold")
-    if transcript.flags:
-        say("; ".join(transcript.flags))
-    for entry in transcript.journal:
+    labels = "".join(f"  [{flag}]" for flag in transcript.flags)
+    heading("{trial}  {track} {item}  arm {arm}  seed {seed}  {model}".format_map(trial) + labels)
+    entries = list(transcript.journal)
+    # Outcomes before the last are those of earlier sittings, such as a provider's error.
+    last = entries.pop() if entries and entries[-1]["kind"] == "outcome" else None
+    for entry in entries:
         _print_entry(entry)
-    _heading(f"{trial['outcome']}, at a cost of {dollars(trial['cost_usd'])}")  # type: ignore[arg-type]
+    _heading(f"outcome: {trial['outcome']}, at a cost of {dollars(trial['cost_usd'])}")  # type: ignore[arg-type]
+    if last:
+        _print_answer(last)
     print_truth(dict(transcript.truth))
 
 
@@ -50,15 +54,19 @@ def _print_entry(entry: Json) -> None:
         case "note":
             pass
         case "outcome":
-            _heading(f"outcome: {entry['outcome']}")
-            _quote(one_line(json.dumps(entry["answer"]), 1000) if entry["answer"] else entry["detail"])
+            _heading(f"an earlier sitting ended: {entry['outcome']}")
+            _print_answer(entry)
         case kind:
             _heading(kind)
             _quote(json.dumps({name: value for name, value in entry.items() if name not in ("kind", "at")}))
 
 
-def _print_message(message: Message, heading: str) -> None:
-    _heading(heading)
+def _print_answer(outcome: Json) -> None:
+    _quote(one_line(json.dumps(outcome["answer"]), 1000) if outcome["answer"] else outcome["detail"])
+
+
+def _print_message(message: Message, speaker: str) -> None:
+    _heading(speaker)
     if reasoning := message.get("reasoning_content") or message.get("reasoning"):
         _quote(f"(reasoning) {reasoning}")
     _quote(message_text(message))

@@ -14,6 +14,7 @@ from finbench.harness.models.pricing import Price
 from finbench.harness.models.providers import PROVIDERS, hosted_at
 
 DEFAULT_OUTPUT_TOKENS = 16_000
+FUNCTION_PREFIX = "python/"
 
 
 def last_day(stated: object) -> dt.date:
@@ -83,12 +84,25 @@ class ModelSettings(Record):
     detect_truncation: bool = True
 
 
+class Code(Record):
+    """What a run knows of a user's Python function."""
+
+    parts: dict[str, str]
+    """A hash of its code, and of each thing that it uses."""
+    state: tuple[str, ...] = ()
+    """The parts that changed while it ran, such as a counter or a cache. They cannot be compared."""
+    changed: bool = False
+    """Whether the run holds answers from before a change."""
+
+
 class ModelCard(ModelSettings):
     """A model as a run's manifest records it."""
 
     name: str
     kind: Literal["model", "baseline", "simulated"] = "model"
     """A baseline is a fixed rule on real text. A simulated player has a skill that was planted."""
+    code: Code | None = None
+    """Only for a user's Python function."""
 
     @property
     def output_cap(self) -> int:

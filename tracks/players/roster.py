@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from finbench.harness.models.card import ModelCard
+from finbench.harness.models.card import FUNCTION_PREFIX, ModelCard
 from finbench.harness.models.chat import Message, Request
 from finbench.harness.models.pricing import FREE
 from finbench.tracks.players import baselines, forecasters, researchers, solvers
@@ -13,6 +13,7 @@ from finbench.tracks.policy.players import VIEWS, is_role, play_role
 from finbench.tracks.research.r2 import miners
 from finbench.tracks.simulated.world import MEMORY_ENDS
 from finbench.tracks.text.probe.questions import asked_about
+from finbench.tracks.track import FUNCTION_LABEL, labels
 
 PREFIX = "builtin/"
 
@@ -69,3 +70,10 @@ PLAYERS = {
         Player("note-taker", "simulated", "r2", miners.note_taker, "saves notes that it never uses"),
     )
 }
+
+
+def label_of(model: str) -> str:
+    """What sets a model of this name apart from a real one, if anything does."""
+    if model in PLAYERS:
+        return labels(PLAYERS[model].card, simulated_data=False)[0]
+    return FUNCTION_LABEL if model.startswith(FUNCTION_PREFIX) else ""
