@@ -21,6 +21,8 @@ class Settings(Record):
     restrict: dict[str, Destinations] = Field(default_factory=dict)
     """Files, folders or patterns, each with the only providers that may be sent its contents."""
     fetch: Services = Field(default_factory=Services)
+    plugins: tuple[str, ...] = ()
+    """Python files, or modules by name, that register the user's own tracks."""
 
     def services(self) -> Services:
         """The `[fetch]` table, where a variable such as FINBENCH_IDENTITY overrides the setting of its name."""
@@ -56,7 +58,8 @@ def load_settings() -> Settings:
     restrict = {_anchored(folder, pattern): providers for pattern, providers in settings.restrict.items()}
     if len(restrict) < len(settings.restrict):
         raise InputError(f"{path}: [restrict] names one path twice")
-    return settings.model_copy(update={"restrict": restrict})
+    plugins = [str(folder / os.path.expanduser(name)) if name.endswith(".py") else name for name in settings.plugins]
+    return settings.model_copy(update={"restrict": restrict, "plugins": tuple(plugins)})
 
 
 def _anchored(folder: Path, pattern: str) -> str:

@@ -6,7 +6,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -27,6 +27,8 @@ GRACE_SECONDS = 20
 """How long an interrupted run waits for the replies that it is already paying for."""
 
 Planner = Callable[[], Iterable[Trial]]
+Interrupts = Callable[[Callable[[], None]], AbstractContextManager[None]]
+"""Given a handler, calls it on the loop at each interrupt for as long as the context lasts."""
 
 
 @dataclass
@@ -78,11 +80,11 @@ class Runner:
         self._progress = Progress(budget)
         self._interrupted_at = 0.0
 
-    async def run(self, *plans: Planner) -> Progress:
+    async def run(self, *plans: Planner, interrupts: Interrupts | None = None) -> Progress:
         """Each plan goes at its own pace, so that with one for each model a slow provider holds up no other."""
         playing = asyncio.create_task(self._play_plans(plans))
         try:
-            with _on_interrupt(lambda: self._interrupt(playing)):
+            with (interrupts or _on_interrupt)(lambda: self._interrupt(playing)):
                 await asyncio.wait([playing])
                 if calls := self._calls_in_flight():
                     await asyncio.wait(calls, timeout=GRACE_SECONDS)
@@ -108,7 +110,8 @@ class Runner:
     async def _play_plan(self, plan: Planner, trials: list[Trial], backlog: Backlog) -> None:
         while trials:
             queue = iter(trials)
-            await _together(self._work(queue) for _ in range(min(self._concurrency, len(trials))))
+            at_once = self._callers[trials[0].model].model.most_at_once or self._concurrency
+            await _together(self._work(queue) for _ in range(min(at_once, len(trials))))
             trials = backlog.missing(plan())
             self._enlist(trials, backlog)
 

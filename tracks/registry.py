@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from finbench.core.errors import InputError
 from finbench.core.validation import validated
 from finbench.harness.run_folder import RunFolder, TrackRecord
+from finbench.tracks import discovery
 from finbench.tracks.execution.tasks import TASKS
 from finbench.tracks.policy.track import PolicyDefinition
 from finbench.tracks.research.r1.track import AlphaDefinition
@@ -26,9 +27,24 @@ def definitions() -> list[Definition]:
     return [definition for definition in _DEFINITIONS.values() if definition is not _PROBE]
 
 
-def find(name: str) -> Definition:
+def all_definitions() -> list[Definition]:
+    """With those of the plugins, which this imports."""
+    if discovery.search:
+        discovery.search()
+    return definitions()
+
+
+def find(name: str, run: RunFolder | None = None) -> Definition:
+    """`run` is the folder that holds the track, if one does."""
     if name not in _DEFINITIONS:
-        raise InputError(f"unknown track {name}; the tracks are {', '.join(d.name for d in definitions())}")
+        known = [definition.name for definition in all_definitions()]
+        if name not in known and run:
+            raise InputError(
+                f"{run.path} needs the track {name}, which is not loaded; a run folder holds no code, so list the file"
+                " that defines it under `plugins` in your own finbench.toml, or in Python call finbench.register first"
+            )
+        if name not in known:
+            raise InputError(f"unknown track {name}; the tracks are {', '.join(known)}")
     return _DEFINITIONS[name]
 
 
@@ -36,7 +52,7 @@ def open_track(
     name: str, run: RunFolder, recorded: TrackRecord | None, given: Mapping[str, str] | None = None
 ) -> Track:
     """The track in `run`, with `given` options over the recorded ones over the defaults."""
-    definition = find(name)
+    definition = find(name, run if recorded else None)
     values = definition.defaults.model_dump() | (recorded.options if recorded else {}) | dict(given or {})
     options = validated(type(definition.defaults), values, f"--set for {name}")
     return definition.open(run.track_path(name), options, recorded)
@@ -44,3 +60,4 @@ def open_track(
 
 for _definition in (*TEXT_TRACKS, *TASKS, AlphaDefinition(), MiningDefinition(), PolicyDefinition()):
     register(_definition)
+BUILT_IN = frozenset(_DEFINITIONS)

@@ -66,9 +66,9 @@ def bars_from_frame(frame: pd.DataFrame, columns: Mapping[str, str] | None = Non
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     flat = frame.reset_index(levels) if levels else frame
     names = [str(name) for name in flat.columns]
-    cells = flat.set_axis(range(len(names)), axis="columns").set_axis(pd.RangeIndex(len(flat)))
+    cells = flat.set_axis(range(len(names)), axis="columns").set_axis(pd.RangeIndex(1, len(flat) + 1))
     layout = Layout(_COLUMNS, columns or {})
-    table = Table(Path("the table"), Grid(names, cells), layout, layout.candidates(names))
+    table = Table(Path("the DataFrame"), Grid(names, cells), layout, layout.candidates(names))
     if not len(table):
         raise refusal(table.path, "has no rows of data")
     table.cells("symbol")  # There is no file name to stand in for it.

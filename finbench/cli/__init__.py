@@ -17,6 +17,7 @@ from finbench.cli import fetch
 from finbench.cli.shared import with_format
 from finbench.core.errors import FinbenchError
 from finbench.core.text import one_line, printable
+from finbench.runs.plugins import find_tracks_in_plugins
 
 # Each name is a module of this package, and the function in it.
 _GROUPS = {
@@ -27,6 +28,8 @@ _GROUPS = {
     "Pre-register": ("lock", "verify", "settle", "leaderboard", "daily"),
     "Tools": ("grade", "audit", "task", "check", "decay", "factor", "cutoff", "calibrate"),
 }
+# These are run inside other people's repositories, whose finbench.toml must not get code imported.
+_READ_OTHERS_WORK = {"verify", "settle", "leaderboard"}
 # Every other command prints tables, and so takes --format.
 _WITHOUT_TABLES = {"tracks", "doctor", "report", "export", "regenerate", "extract", "verify", "task"}
 
@@ -58,6 +61,7 @@ def _front(context: typer.Context, version: bool = typer.Option(False, "--versio
     if version or context.invoked_subcommand is None:
         print(f"finbench {__version__}" if version else context.get_help())
         raise typer.Exit
+    find_tracks_in_plugins(trust_folder=context.invoked_subcommand not in _READ_OTHERS_WORK)
 
 
 def main() -> NoReturn:

@@ -32,10 +32,11 @@ def task(
     from finbench.terminal.output import print_json, say, tell
     from finbench.tracks.execution.handout import hand_out
     from finbench.tracks.execution.task import Task
-    from finbench.tracks.registry import definitions
+    from finbench.tracks.registry import BUILT_IN, all_definitions, definitions
 
     track = track.lower()
-    tasks = {definition.name: definition for definition in definitions() if isinstance(definition, Task)}
+    known = definitions() if track in BUILT_IN else all_definitions()
+    tasks = {definition.name: definition for definition in known if isinstance(definition, Task)}
     if track not in tasks:
         raise InputError(f"{track} is not an execution track; those are {', '.join(tasks)}")
     request = RunRequest(

@@ -10,8 +10,8 @@ _ENVIRONMENT = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=
 
 
 class Template:
-    def __init__(self, path: Path) -> None:
-        source = path.read_text(encoding="utf-8")
+    def __init__(self, path: Path, text: str | None = None) -> None:
+        source = path.read_text(encoding="utf-8") if text is None else text
         self.name = path.name
         self.digest = digest(source)
         self._template = _ENVIRONMENT.from_string(source)

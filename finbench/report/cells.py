@@ -11,7 +11,7 @@ from finbench.terminal.reliability import rate_interval
 
 Number = float | Undefined | None
 SIMULATED = "simulated data"
-PLAYER_LABELS = ("simulated player", "built-in baseline")
+PLAYER_LABELS = ("simulated player", "built-in baseline", "Python function", "function changed")
 
 
 def written(value: Number, style: str = "+.2f") -> str:

@@ -37,7 +37,7 @@ def provenance(run: RunFolder, name: str) -> Provenance:
         hashes += [(track, "prompt", prompt, digest) for prompt, digest in record.prompts.items()]
         hashes += [(track, file.role, _file_name(file, record.inputs), file.sha256) for file in record.inputs]
     table = cells.table([*map(words, ("Track", "Kind", "Name", "Hash"))], ([*map(cells.text, row)] for row in hashes))
-    settings = "\n\n".join(_model_table(card) for card in manifest.models.values() if card.kind == "model")
+    settings = "\n\n".join(_model_table(card) for card in manifest.models.values() if card.base_url)
     return Provenance(name, ", ".join(versions), settings, list(_commands(run, name)), table)
 
 

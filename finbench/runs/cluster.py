@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from finbench.core.errors import InputError
 from finbench.core.hashing import digest
 from finbench.harness.run_folder import RunFolder
+from finbench.runs.plugins import find_tracks_in_plugins
 from finbench.runs.preparation import Plan
 from finbench.tracks.players.roster import PLAYERS
 from finbench.tracks.registry import open_track
@@ -40,6 +41,7 @@ def join_cluster(
 
 
 def _open_copy(name: str, folder: Path) -> Track:
+    find_tracks_in_plugins()  # The worker's own.
     run = RunFolder(folder)
     track = open_track(name, run, run.manifest().tracks[name])
     track.refuse_changes()  # The worker's prompts must be the client's.

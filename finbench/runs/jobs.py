@@ -43,7 +43,8 @@ def _jobs_of(track: Track, request: RunRequest, manifest: Manifest) -> list[Job]
     named = request.models or list(earlier) or list(manifest.models)
     models = [name for name in named if name not in PLAYERS or PLAYERS[name].plays(definition.family, track.name)]
     if not models:
-        raise InputError(f"{track.name} has no model to play it: give --model (see `finbench models`)")
+        unable = f", since {named[0]} cannot" if named and track.name not in registry.BUILT_IN else ""
+        raise InputError(f"{track.name} has no model to play it{unable}: give --model (see `finbench models`)")
     asked = {
         "arms": tuple(arm for arm in track.arms if arm in request.arms),
         "seeds": request.seeds,

@@ -15,10 +15,11 @@ from finbench.harness.models.card import ModelCard
 from finbench.harness.models.chat import FunctionModel, Model
 from finbench.harness.results import spent_so_far
 from finbench.harness.run_folder import Manifest, RunFolder
-from finbench.harness.runner import Progress, Runner
+from finbench.harness.runner import Interrupts, Progress, Runner
 from finbench.harness.sandbox import choose_backend, library_versions
 from finbench.harness.slots import Slots
 from finbench.runs.cluster import join_cluster
+from finbench.runs.functions import record_state
 from finbench.runs.preparation import Plan, make_plan, read_inputs
 from finbench.runs.request import RunRequest
 from finbench.tracks.players.roster import PLAYERS
@@ -33,6 +34,7 @@ async def play(
     concurrency: int = 8,
     tell: Callable[[str], None] = lambda _: None,
     watch: Callable[[Progress], None] = lambda _: None,
+    interrupts: Interrupts | None = None,
 ) -> Progress:
     async with AsyncExitStack() as stack:
         stack.enter_context(run.locked())
@@ -40,7 +42,7 @@ async def play(
         cluster = backend = None
         if request.cluster:
             cluster = await stack.enter_async_context(join_cluster(request.cluster, plan, request.memory_mb, tell))
-        models = [_connect(card, cluster) for card in plan.cards.values()]
+        models = [request.functions.get(name) or _connect(card, cluster) for name, card in plan.cards.items()]
         if not cluster and any(track.needs_sandbox for track in plan.tracks.values()):
             backend = await choose_backend()
         for note in read_inputs(request, plan):
@@ -49,7 +51,9 @@ async def play(
         ledger = stack.enter_context(run.ledger(write=True))
         bench = Bench(ledger, run.path.resolve(), backend, Slots(request.memory_mb))
         runner = Runner(bench, plan.tracks, models, _budget(plan, ledger), concurrency, watch, cluster)
-        return await runner.run(*(partial(plan.trials, ledger, model) for model in plan.cards))
+        if request.functions:
+            stack.callback(record_state, run, request.functions)
+        return await runner.run(*(partial(plan.trials, ledger, model) for model in plan.cards), interrupts=interrupts)
 
 
 def _connect(card: ModelCard, cluster: "Cluster | None") -> Model:

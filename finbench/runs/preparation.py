@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 from finbench.core.errors import InputError
 from finbench.harness.ledger import Ledger
-from finbench.harness.models.card import ModelCard
+from finbench.harness.models.card import FUNCTION_PREFIX, ModelCard
 from finbench.harness.run_folder import Job, Manifest, RunFolder
 from finbench.harness.trial import Trial
+from finbench.runs.functions import function_card, function_notes
 from finbench.runs.jobs import choose_card, choose_jobs
 from finbench.runs.request import RunRequest, inputs_by_track, options_by_track
 from finbench.runs.restrictions import enforce_restrictions
-from finbench.tracks.registry import open_track
+from finbench.tracks.registry import find, open_track
 from finbench.tracks.track import Track
 
 
@@ -40,17 +41,26 @@ def make_plan(request: RunRequest, run: RunFolder) -> Plan:
     names = list(dict.fromkeys(request.tracks or manifest.tracks))
     if not names:
         raise InputError(f"name a track to run (see `finbench tracks`): {run.path} holds no run to resume")
+    for name in manifest.tracks:
+        find(name, run)
     options = options_by_track(request, names)
     tracks = {name: open_track(name, run, manifest.tracks.get(name), options[name]) for name in names}
     for track in tracks.values():
         track.refuse_changes()
     jobs = choose_jobs(request, list(tracks.values()), manifest)
-    cards = {name: choose_card(name, request, manifest) for name in dict.fromkeys(job.model for job in jobs)}
+    cards = {
+        name: function_card(name, request, run, manifest)
+        if name.startswith(FUNCTION_PREFIX)
+        else choose_card(name, request, manifest)
+        for name in dict.fromkeys(job.model for job in jobs)
+    }
     _refuse_new_prices(run, manifest, cards)
     # A bare resume keeps the cap: forgetting it must not be a way to spend more.
     cap_usd = request.max_cost_usd if request.tracks or request.max_cost_usd is not None else manifest.max_cost_usd
     for card in cards.values():
         if cap_usd is not None and card.price is None:
+            if card.code:
+                raise InputError(f"--max-cost cannot hold {card.name} to a cap, unless its cost_per_call_usd is 0")
             raise InputError(f"--max-cost needs a price for {card.name}: give --token-price IN,CACHED,OUT")
     return Plan(run, manifest, tracks, cards, jobs, cap_usd, request.fresh)
 
@@ -78,6 +88,8 @@ def read_inputs(request: RunRequest, plan: Plan) -> list[str]:
         recorded = plan.manifest.models.get(name)
         if recorded and recorded.base_url != card.base_url:
             notes.append(f"{name}: now at {card.base_url}; its earlier answers came from {recorded.base_url}")
-        if card.price is None:
+        if card.code:
+            notes += function_notes(card, recorded)
+        elif card.price is None:
             notes.append(f"{name}: the price is unknown; --token-price IN,CACHED,OUT gives it")
     return notes

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from finbench.core.errors import InputError
 from finbench.harness.models.card import ModelSettings
+from finbench.harness.models.functions import UserFunction
 from finbench.settings import Settings
 from finbench.tracks import registry
 from finbench.tracks.inputs import Inputs
@@ -36,6 +37,8 @@ class RunRequest:
     """For all the commands that run at once on one machine. By default, most of its memory."""
     fresh: Mapping[str, frozenset[str]] | None = None
     """For a lock: the only events that each model is to be asked about."""
+    functions: Mapping[str, UserFunction] = field(default_factory=dict)
+    """Those of `models` that are the user's Python functions."""
 
 
 def inputs_by_track(request: RunRequest, tracks: Sequence[str]) -> dict[str, Inputs]:

@@ -110,7 +110,7 @@ def add_prices(run: RunFolder, prices: Sequence[Path], columns: Mapping[str, str
     inputs = Inputs(prices=tuple(prices), columns=columns)
     with run.locked():
         manifest = run.manifest()
-        names = [name for name in manifest.tracks if registry.find(name).family == "text"]
+        names = [name for name in manifest.tracks if registry.find(name, run).family == "text"]
         tracks = [registry.open_track(name, run, manifest.tracks[name]) for name in names]
         tracks = [track for track in tracks if not track.simulated]
         for track in tracks:

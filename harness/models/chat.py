@@ -137,6 +137,9 @@ class Fault(Exception):
 
 
 class Model(ABC):
+    most_at_once: int | None = None
+    """Trials, where the model can take fewer than the run's concurrency."""
+
     def __init__(self, card: ModelCard) -> None:
         self.card = card
 

@@ -8,6 +8,7 @@ from typing import Literal
 from finbench.harness.models.card import FUNCTION_PREFIX, ModelCard
 from finbench.harness.models.chat import Message, Request
 from finbench.harness.models.pricing import FREE
+from finbench.tracks.execution.tasks import TASKS
 from finbench.tracks.players import baselines, forecasters, researchers, solvers
 from finbench.tracks.policy.players import VIEWS, is_role, play_role
 from finbench.tracks.research.r2 import miners
@@ -29,6 +30,8 @@ class Player:
     cutoff: dt.date | None = None
 
     def plays(self, family: str, track: str = "") -> bool:
+        if family == "execution" and track and track not in {task.name for task in TASKS}:
+            return False  # The solvers carry the built-in tasks' solutions, and have none for a user's.
         probed = family == "cutoff" and self.family == "text" and self.kind == "simulated"
         return probed or self.family in (family, track) or (family == "policy" and self.name in VIEWS)
 
