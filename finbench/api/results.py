@@ -61,7 +61,9 @@ class Run:
 
     def _table(self, subject: Subject) -> pd.DataFrame:
         with calling():
-            return export_table(RunFolder(self.path), subject)
+            table = export_table(RunFolder(self.path), subject)
+        # published_at stays as it was written, since a bare date means something that no time does.
+        return table.assign(**{name: pd.to_datetime(table[name]) for name in table if name.endswith("_date")})
 
 
 def load(path: PathLike) -> Run:
