@@ -1,0 +1,129 @@
+"""Every command's tables, in every format, with a name as long as real ones get and as awkward as can be."""
+
+import csv
+import io
+import itertools
+import re
+from pathlib import Path
+
+import pytest
+import typer
+from rich.cells import cell_len
+
+import finbench as fb
+from finbench.cli import app
+from finbench.terminal import output
+from tests.support.decision_logs import random_log
+from tests.support.market import closes, events, write_prices
+
+LONG = "openrouter/meta-llama/Llama-4-Maverick-17B-128E-Instruct-FP8-Turbo-2025-04-05:extended@high"
+LABELS = {"/reader": "simulated player", "/memoriser": "simulated player", "/lexicon": "built-in", "python/": "Python"}
+AWKWARD = ["=cmd|' /C calc'!A0", "[b]a|b[/b] <i>_x_", "\\input{x} 5% $&#", "\x1b[2Jtwo\nlines", "模型" * 30]
+
+
+@pytest.fixture(autouse=True)
+def narrow(monkeypatch):
+    monkeypatch.setattr(output.results, "_width", 80)
+
+
+def tables_in(text):
+    """The lines around each ruled one, up to the next blank."""
+    blocks = [block.splitlines() for block in text.split("\n\n")]
+    return [block for block in blocks if any(re.fullmatch("─{5,}", line.strip()) for line in block)]
+
+
+def printed(capsys, format, *table, **more):
+    with output.printing_as(format):
+        output.heading("b4 <b>  [simulated data]")
+        output.print_table(*table, **more)
+    return capsys.readouterr().out
+
+
+def test_every_command_s_tables_fit_and_come_in_each_format(finbench, endpoint, working_sandbox, monkeypatch):
+    def by_length(prompt):
+        return {"months": 1} if "[system]" in prompt else len(prompt) % 17 - 8
+
+    models = [fb.FunctionModel(by_length, name=re.sub(r"\W", "-", LONG)[:80]), "builtin/reader"]
+    fb.run(["b4", "t1", "p1"], models=models, options={"data": "simulated"}, limit=16, out="run")
+    write_prices(Path("prices.csv"), closes())
+    events().assign(return_bps=range(20), model=LONG).to_csv("forecasts.csv")
+    random_log(0).to_csv("log.csv")
+    bars = closes().head(30).rename_axis(index="open_time", columns="symbol").stack().to_frame("close")
+    bars.assign(open=bars["close"], high=bars["close"], low=bars["close"], volume=1).to_csv("bars.csv")
+    finbench("task", "t1", "--out", "task", "--key", "key.json")
+    served = ["--model", LONG, "--base-url", endpoint.url, "--token-price", "1,1,4", "--set", "data=simulated"]
+    simulated = [["score", "run"], ["pnl", "run", "--book", "daily"], ["route", "run"], ["show", "run"]]
+    simulated += [["audit", "run", "--draws", "99"], ["analyse", "run"], ["show", "run", "t1"]]
+    simulated += [["cutoff", "builtin/memoriser", "--set", "data=simulated", "--set", "per_month=2"]]
+    others = [["models"], ["grade", "forecasts.csv", "--prices", "prices.csv", "--horizon", "5"]]
+    others += [["audit", "log.csv", "--draws", "99"], ["factor", "close", "--bars", "bars.csv"]]
+    others += [["run", "b4", "t1", *served, "--dry-run"], ["check", "task", '{"months": 1}', "--key", "key.json"]]
+
+    real = output.fitted
+    for command in simulated + others:
+        drawn = []
+        monkeypatch.setattr(output, "fitted", lambda *given, drawn=drawn: drawn.append(given[1]) or real(*given))
+        status = int(command[0] == "check")
+        text = finbench(*command, status=status).stdout
+        lines = [line for table in tables_in(text) for line in table]
+        assert lines and max(map(cell_len, lines)) <= 80 and "…" not in "".join(lines), command
+        sheets = finbench(*command, "--format", "csv", status=status).stdout.split("\n\n")
+        sheets = [list(csv.DictReader(io.StringIO(sheet))) for sheet in sheets]
+        assert [len(sheet) for sheet in sheets] == [len(rows) for rows in drawn], command
+        for row in itertools.chain(*sheets) if command in simulated else ():
+            assert "simulated data" in row["labels"], (command, row)
+            subject = f"{row.get('model')} {row['table']}"
+            for name, label in LABELS.items():
+                assert name not in subject or label in row["labels"], (command, row)
+    assert (
+        "| simulated data; simulated player |"
+        in finbench("route", "run", "--format", "markdown").stdout
+        + finbench("show", "run", "--format", "markdown").stdout
+    )
+    assert "not both" in finbench.refuses("score", "run", "--json", "--format", "csv")
+    trial = finbench("show", "run", "--json").json["trials"][0]["trial"]
+    assert len(re.findall("── .*answered", finbench("show", "run", trial).stdout)) == 1
+
+    # The rest print through the same renderer, and are too slow for this sweep or need a repository.
+    elsewhere = {"demo", "calibrate", "decay", "lock", "settle", "leaderboard", "daily"}
+    commands = typer.main.get_command(app).commands
+    with_format = {name for name, one in commands.items() if any("--format" in flag.opts for flag in one.params)}
+    assert with_format >= {command[0] for command in simulated + others} | elsewhere
+
+
+@pytest.mark.parametrize(("words", "figures"), [(1, 3), (1, 14), (2, 9), (7, 0)])
+def test_any_table_fits_and_no_figure_is_cut(capsys, words, figures):
+    numbers = [f"-1,234,567.{number:02}" for number in range(figures)]
+    rows = [[name] * words + numbers for name in (LONG, *AWKWARD)]
+    text = printed(capsys, "terminal", [f"head {n}" for n in range(words + figures)], rows, words, whole=(1,))
+    assert max(map(cell_len, text.splitlines())) <= 80 and "\x1b" not in text
+    assert all(text.count(number) == len(rows) for number in numbers)
+
+
+def test_csv_holds_tables_alone_and_no_formula(capsys):
+    rows = [[AWKWARD[0], "-0.25 ±0.10", "+1,200"], ["  @arm", "n/a", "-1+A1"], ["builtin/lexicon", "+0.10", "$3"]]
+    title, made_up = "b4 <b> [simulated data]", "simulated data"
+    assert list(csv.reader(io.StringIO(printed(capsys, "csv", ["model", "IC", "a\nb"], rows)))) == [
+        ["model", "IC", "IC ±", "a b", "table", "labels"],
+        [f"'{AWKWARD[0]}", "-0.25", "0.10", "1200", title, made_up],
+        [f"'{AWKWARD[0]}: @arm", "n/a", "", "'-1+A1", title, made_up],
+        ["builtin/lexicon", "0.10", "", "$3", title, f"{made_up}; built-in baseline"],
+    ]
+
+
+def test_markdown_shows_every_name_as_it_is(capsys):
+    from html import escape
+
+    from markdown_it import MarkdownIt
+
+    names = [*AWKWARD[:3], "![a](http://x.invalid) `c` *d* ~~e~~ &amp; snake_case"]
+    page = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+    html = page.render(printed(capsys, "markdown", ["model", "n"], [[name, "1"] for name in names]))
+    assert re.findall("<tr>\n<td[^>]*>(.*)</td>", html) == [escape(name, quote=False) for name in names]
+    assert "<b>" not in html and html.count(">simulated data</td>") == len(names)
+
+
+def test_latex_has_no_command_but_its_own(capsys):
+    text = printed(capsys, "latex", ["model", "ΔIC"], [[name, "-0.25 ±0.10"] for name in AWKWARD[1:3]])
+    assert r"\textbackslash{}input\{x\} 5\% \$\&\# & $-$0.25 $\pm$0.10 & simulated data \\" in text
+    assert "\n{[}b{]}a\\textbar{}b" in text and text.isascii()
