@@ -57,6 +57,14 @@ _NEXT_CHAPTER = re.compile(
     r"|directors,\s+senior\s+management\s+and\s+employees",
     re.I,
 )
+_BARE_NUMBER = re.compile(r"[\s|]*(\da?)\b[\s|.:–—-]*", re.I)
+_LATER_ITEM = re.compile(
+    r"(?:qua[nl]\w+\s+(?:and|&)\s+qua[nl]\w+\s+disclosures?\s+\w+\s+market\s+risks?"
+    r"|(?:consolidated\s+)?financial\s+statements\s+(?:and|&)\s+supplementa\w+\s+data"
+    r"|directors,\s+senior\s+management,?\s+(?:and|&)\s+employees)"
+    rf"(?:[\s|]+\d{{1,3}}|\W+{_NOTHING_TO_SAY})?$",
+    re.I,
+)
 
 
 class Heading(NamedTuple):
@@ -81,7 +89,7 @@ class Outline:
         order = list(self.titles)
 
         def is_out_of_order(this: Heading, following: Heading) -> bool:
-            goes_on = following.role == "after" or following.continues
+            goes_on = following.role == "after" or (following.role == "start" and following.continues)
             return this.role == "after" and goes_on and order.index(following.number) < order.index(this.number)
 
         kept: list[Heading] = []
@@ -93,7 +101,7 @@ class Outline:
     def _heading(self, lines: list[str], at: int) -> Heading | None:
         found = _ITEM.match(lines[at])
         if not found:
-            return None
+            return self._unworded_heading(lines, at)
         # The title may be on the next line, or broken over two.
         rest = lines[at][found.end() :]
         rest = _SPLIT_INITIAL.sub(r"\1", rest)
@@ -105,8 +113,17 @@ class Outline:
             if named := re.match(opening, title, re.I):
                 if _is_mention(lines, at, rest or title, named.end()):
                     return None
-                return Heading(at, number, role, role == "start" and bool(_SAYS_CONTINUED.search(title[:200])))
+                return Heading(at, number, role, bool(_SAYS_CONTINUED.search(title[:200])))
         return None
+
+    def _unworded_heading(self, lines: list[str], at: int) -> Heading | None:
+        """A later item's, without the word "Item". Lists are numbered so too, so it takes the form's whole title."""
+        found = _BARE_NUMBER.match(lines[at])
+        if not found or self.titles.get(number := found[1].upper(), ("before",))[0] != "after":
+            return None
+        title = (lines[at][found.end() :] or "".join(lines[at + 1 : at + 2])).strip(" |.:")
+        is_titled = re.match(self.titles[number][1], title, re.I) and _LATER_ITEM.match(title)
+        return Heading(at, number, "after", False) if is_titled else None
 
     def is_title(self, line: str) -> bool:
         line = _LABEL.sub("", line.strip(" |")) if len(line) < _LONGEST_HEADING else line

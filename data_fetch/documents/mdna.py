@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 
 from finbench.data_fetch.documents import headings
-from finbench.data_fetch.documents.headings import Outline
+from finbench.data_fetch.documents.headings import Heading, Outline
 from finbench.data_fetch.documents.markup import decode, to_lines
 from finbench.data_fetch.documents.pages import without
 from finbench.data_fetch.documents.submission import Submission
@@ -17,6 +18,7 @@ _STUB = 2_500  # characters: a pointer is a sentence or a few
 _PADDED_STUB = 10_000  # a pointer, then a disclaimer about forecasts
 _SHORTEST_ELSEWHERE = 3_000
 _PARAGRAPH = 200
+_HEADINGS_AHEAD = 500  # a running head counts on every page
 
 _POINTER = re.compile(
     r"incorporated\b[^.]{0,60}\breference"
@@ -72,16 +74,32 @@ def parse_annual_exhibit(lines: list[str]) -> Mdna:
 def _item_spans(lines: list[str], outline: Outline) -> Iterator[tuple[int, int]]:
     """Each stretch from the item's heading to a later item's. A heading repeated on every page opens only one."""
     start, passed_earlier_item = None, False
-    for at, _, role, continues in outline.headings(lines):
+    found = outline.headings(lines)
+    offsets = list(accumulate(map(len, lines), initial=0))
+    for index, (at, _, role, continues) in enumerate(found):
         if role == "start" and (start is None or (passed_earlier_item and not continues)):
             start, passed_earlier_item = at, False
         elif role == "before":
             passed_earlier_item = True
         elif role == "after" and start is not None:
-            if headings.ends_in_page_number(lines[at]) and not headings.ends_in_page_number(lines[start]):
-                continue  # the section's own list of contents
+            if _is_in_own_contents(lines, offsets, start, found[index : index + _HEADINGS_AHEAD]):
+                continue
             yield start, at
             start = None
+
+
+def _is_in_own_contents(lines: list[str], offsets: list[int], start: int, ahead: list[Heading]) -> bool:
+    """A section may list the next item with its page. But a real heading, too, can have a page's number stuck to it."""
+    heading, *later = ahead
+    at = heading.at
+    if not headings.ends_in_page_number(lines[at]) or headings.ends_in_page_number(lines[start]):
+        return False
+    plain = next((h for h in later if h.role == "after" and not headings.ends_in_page_number(lines[h.at])), None)
+    if plain and plain.number == heading.number and not plain.continues:
+        return True
+    is_listed = any(map(headings.ends_in_page_number, [lines[at - 1], *lines[at + 1 : at + 2]]))
+    # A list of contents stands nearer the section's start than its end.
+    return is_listed and offsets[at] - offsets[start] < offsets[plain.at if plain else -1] - offsets[at]
 
 
 def _size(section: list[str]) -> int:

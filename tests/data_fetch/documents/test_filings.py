@@ -111,10 +111,26 @@ def test_an_oddly_numbered_section_is_found_by_its_title(heading):
 
 @pytest.mark.parametrize(
     "heading",
-    ["Item 7-A. Market Risk", "Item 7A. Not applicable.", "Item 7A. Quantitative information on rates"],
+    [
+        "Item 7-A. Market Risk",
+        "Item 7A. Not applicable.",
+        "Item 7A. Quantitative information on rates",
+        "7A. Quantitative and Qualitative Disclosures About Market Risk",
+        "7A.</p><p>QUANTITATIVE AND QUALITATIVE DISCLOSURES ABOUT MARKET RISK.",
+        f"{MARKET_RISK} 29",
+        f"{MARKET_RISK} 29</p><p>Bonds | 12",
+        f"{MARKET_RISK} 29</p><p>{PROSE * 3}</p><p>{MARKET_RISK} (continued)",
+    ],
 )
 def test_item_7a_under_any_heading(heading):
     assert parsed(ten_k(PROSE, PROSE, "Last.").replace(MARKET_RISK, heading))["text"].endswith("\nLast.")
+
+
+def test_item_5_ends_at_a_bare_6_but_not_at_a_numbered_list():
+    inside = [PROSE, "6. Management estimates", "6. Directors", PROSE, "Last."]
+    after = ["6. Directors, Senior Management and Employees", PROSE, "Item 7. Major Shareholders"]
+    raw = html("FORM 20-F", "Item 5. Operating and Financial Review", *inside, *after)
+    assert parsed(raw)["text"].split("\n")[1:] == inside
 
 
 def test_item_5_passes_over_mentions_of_later_items():
