@@ -9,7 +9,7 @@ import filelock
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from finbench.core.errors import InputError
-from finbench.core.files import write_json
+from finbench.core.files import write_json, writing_to
 from finbench.core.validation import Record, validated
 from finbench.harness.ledger import Ledger
 from finbench.harness.models.card import ModelCard
@@ -111,7 +111,8 @@ class RunFolder:
         except filelock.Timeout:
             raise InputError(f"{self.path}: another finbench process is using this run folder") from None
         try:
-            yield
+            with writing_to(self.path):
+                yield
         finally:
             lock.release()
             # A command that was refused leaves nothing behind.

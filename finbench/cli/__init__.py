@@ -16,6 +16,7 @@ from finbench import __version__
 from finbench.cli import fetch
 from finbench.cli.shared import with_format
 from finbench.core.errors import FinbenchError
+from finbench.core.files import NO_ROOM
 from finbench.core.text import one_line, printable
 from finbench.runs.plugins import find_tracks_in_plugins
 
@@ -81,6 +82,8 @@ def main() -> NoReturn:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except OSError as error:
+        if error.errno in NO_ROOM and error.filename:
+            _fail(f"{error.filename}: {os.strerror(error.errno)}; make room there and give the command again", 1)
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 2 if error.filename else 1)
     except sqlite3.DatabaseError as error:
         is_full = str(error) in ("database or disk is full", "disk I/O error")

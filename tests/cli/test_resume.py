@@ -1,5 +1,6 @@
 """No finished trial is lost, none is paid for twice, and no old answer stands in for a new question."""
 
+import errno
 import itertools
 import signal
 import threading
@@ -111,3 +112,14 @@ def test_a_change_is_refused_by_name_and_leaves_the_run_as_it_was(finbench, endp
     Path("run/manifest.json").write_text(manifest.replace('"forecast.md": "', '"forecast.md": "older'))
     assert "the prompt forecast.md" in finbench.refuses("run", "--out", "run")
     assert len(endpoint.requests) == 20
+
+
+@pytest.mark.parametrize(
+    ("writer", "place"), [("os.fsync", "run/manifest.json"), ("finbench.runs.playing._freeze", "run")]
+)
+def test_a_disk_that_is_still_full_is_named(finbench, command, monkeypatch, writer, place):
+    def no_room(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(writer, no_room)
+    assert f"finbench: {place}: No space left on device; make room" in finbench(*command, status=1).stderr
