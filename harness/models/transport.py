@@ -7,6 +7,7 @@ billed, and would be booked as free.
 import ssl
 import urllib.request
 from functools import cache
+from urllib.parse import urlsplit
 
 import aiohttp
 import httpx2
@@ -47,6 +48,8 @@ class Transport(httpx2.AsyncBaseTransport):
                         raise ReplyTooLarge(f"the reply is over {MAX_REPLY_BYTES:,} bytes")
         except aiohttp.ClientHttpProxyError as error:  # Its own text would show the proxy's password.
             raise httpx2.ConnectError(f"the proxy answered {error.status} {error.message}") from None
+        except aiohttp.InvalidURL:
+            raise httpx2.ConnectError("its address, or its proxy's, is not valid") from None
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             raise httpx2.ConnectError(str(error)) from None
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
@@ -78,7 +81,17 @@ def _proxy_for(url: httpx2.URL) -> str | None:
     proxy = proxy if "://" in proxy else f"http://{proxy}"
     if not proxy.lower().startswith(("http://", "https://")):
         raise InputError(f"the proxy for {url.host} is not an HTTP one; set HTTPS_PROXY to one, or NO_PROXY={url.host}")
+    if not _is_address(proxy):  # aiohttp would say so at each call, quoting the proxy's password.
+        raise InputError(f"the proxy for {url.host} is not a valid address; in a password, write / ? # as %2F %3F %23")
     return proxy
+
+
+def _is_address(proxy: str) -> bool:
+    try:
+        parts = urlsplit(proxy)
+        return bool(parts.hostname) and parts.port != 0 and "@" not in parts.path + parts.query + parts.fragment
+    except ValueError:
+        return False
 
 
 @cache

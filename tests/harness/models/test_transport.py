@@ -58,3 +58,12 @@ def test_the_environments_proxy_is_used_or_refused(monkeypatch):
     monkeypatch.setenv("http_proxy", "socks5://127.0.0.1:9")
     with pytest.raises(InputError, match="not an HTTP one"):
         Transport("http://127.0.0.1:9", use_proxy=True, unsent=())
+
+
+@pytest.mark.parametrize("proxy", ["me:s3cret@127.0.0.1:port", "me:s3cret/more@127.0.0.1:9", "me:1#s3cret@127.0.0.1:9"])
+def test_a_malformed_proxy_is_refused_without_its_password(monkeypatch, proxy):
+    monkeypatch.setenv("http_proxy", proxy)
+    monkeypatch.setenv("no_proxy", "")
+    with pytest.raises(InputError, match="not a valid address") as refusal:
+        Transport("http://127.0.0.1:9", use_proxy=True, unsent=())
+    assert "s3cret" not in str(refusal.value)
