@@ -112,6 +112,9 @@ class Context:
     ) -> AsyncIterator[Shell]:
         """Yield a function that runs a command in this trial's sandbox, which opens only if one has to run."""
         self._used_scratch = True
+        if self._half_rebuilt.exists():
+            await asyncio.to_thread(remove_scratch, self._scratch)
+            self._half_rebuilt.unlink()
         sandbox: Sandbox | None = None
         replayed: list[str] = []
         workspace = Workspace(data, self._scratch, limits, service, programs or {})
@@ -211,6 +214,11 @@ class Context:
     def _scratch(self) -> Path:
         return self._bench.folder / scratch_name(self.trial)
 
+    @property
+    def _half_rebuilt(self) -> Path:
+        """Stands beside a scratch folder until all of its files are back, however the run is stopped meanwhile."""
+        return self._scratch.with_suffix(".rebuilding")
+
     def _replay(self, kind: Kind, key: str) -> Entry | None:
         entries = self._recorded.get((kind, key))
         if not entries:
@@ -220,7 +228,10 @@ class Context:
 
     async def _open(self, stack: AsyncExitStack, workspace: Workspace, replayed: list[str]) -> Sandbox:
         backend = self._backend
-        lost = not self._scratch.exists()
+        lost = bool(replayed) and not self._scratch.exists()
+        if lost:
+            self._scratch.parent.mkdir(exist_ok=True)
+            self._half_rebuilt.touch()
         await asyncio.to_thread(self._make_scratch)
         sandbox = await stack.enter_async_context(backend.open(workspace))
         # The model remembers files that a copied or cleaned run folder no longer has: make them again.
@@ -228,6 +239,7 @@ class Context:
         for command in replayed if lost else ():
             await sandbox.run(command)
         self.rebuilding = False
+        self._half_rebuilt.unlink(missing_ok=True)
         return sandbox
 
     def _make_scratch(self) -> None:

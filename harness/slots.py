@@ -10,6 +10,7 @@ import psutil
 
 _SHARE_OF_MEMORY = 0.8
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_CONTAINER_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 
 class Slots:
@@ -21,7 +22,7 @@ class Slots:
 
     def __init__(self, memory_mb: float | None = None, cores: int | None = None) -> None:
         self._budget_mb = memory_mb or _SHARE_OF_MEMORY * _machine_mb()
-        self._cores = cores or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count())
+        self._cores = cores or _machine_cores()
         self._running_mb: list[float] = []
         self._queue = asyncio.Lock()  # First come, first served, or small commands would starve a large one.
         self._freed = asyncio.Event()
@@ -40,7 +41,16 @@ class Slots:
             self._freed.set()
 
     def _fits(self, memory_mb: float) -> bool:
-        return len(self._running_mb) < (self._cores or 1) and sum(self._running_mb) + memory_mb <= self._budget_mb
+        return len(self._running_mb) < self._cores and sum(self._running_mb) + memory_mb <= self._budget_mb
+
+
+def _machine_cores() -> int:
+    """A container sees all of its host's cores, however little of their time it may use."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with suppress(OSError, ValueError):  # There is no such file, or it says "max".
+        quota, period = map(int, _CONTAINER_QUOTA.read_text().split())
+        cores = min(cores, max(1, quota // period))
+    return cores
 
 
 def _machine_mb() -> float:

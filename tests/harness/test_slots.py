@@ -30,3 +30,19 @@ def test_commands_fill_the_cores_or_the_memory_and_no_more(budget_mb, cores, mos
 
 def test_a_command_over_the_budget_runs_alone_and_in_its_turn():
     assert company(Slots(1000, 8), [100, 5000, 100, 100]) == [[100], [5000], [100], [100, 100]]
+
+
+@pytest.mark.parametrize(("quota", "at_once"), [("max 100000", 8), ("250000 100000", 2), ("50000 100000", 1)])
+def test_a_containers_quota_counts_as_its_cores(tmp_path, monkeypatch, quota, at_once):
+    (tmp_path / "cpu.max").write_text(quota)
+    monkeypatch.setattr("finbench.harness.slots._CONTAINER_QUOTA", tmp_path / "cpu.max")
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8), raising=False)
+
+    async def started():
+        slots = Slots(1000)
+        turns = [slots.turn(1) for _ in range(20)]
+        entering = [asyncio.create_task(turn.__aenter__()) for turn in turns]
+        await asyncio.sleep(0)
+        return sum(task.done() for task in entering)
+
+    assert asyncio.run(started()) == at_once

@@ -15,7 +15,7 @@ from finbench.harness.models.card import ModelCard
 from finbench.harness.models.chat import Fault, FunctionModel, Request
 from finbench.harness.results import trial_table
 from finbench.harness.runner import Runner
-from finbench.harness.sandbox import Limits
+from finbench.harness.sandbox import Limits, SandboxError
 from finbench.harness.trial import Ending, Outcome, Trial
 
 TRUNK = Trial("toy", "1", "trunk", "m", 0, "inputs")
@@ -99,6 +99,22 @@ def test_a_checkpoint_holds_the_files_of_commands_whose_scratch_folder_was_lost(
     toy.broken = set()
     shutil.rmtree(tmp_path / "scratch")
     assert toy.run() == NOTES
+
+
+def test_a_rebuilding_that_is_cut_short_starts_again(tmp_path, working_sandbox, monkeypatch):
+    def fail(workspace):
+        raise SandboxError("cannot start")
+
+    toy = Toy(tmp_path, working_sandbox)
+    toy.broken = {"early"}
+    toy.run()
+    toy.broken = set()
+    shutil.rmtree(tmp_path / "scratch")
+    with monkeypatch.context() as patch:
+        patch.setattr(working_sandbox, "open", fail)
+        assert toy.run() == {"trunk": "sandbox_error"}
+    assert toy.run() == NOTES
+    assert not any((tmp_path / "scratch").iterdir())
 
 
 def test_a_missing_sandbox_is_not_the_models_fault(tmp_path):
