@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import httpx2
-from distributed import Client
+from distributed import Client, Future
 
 from finbench.core.errors import FinbenchError, InputError
 from finbench.core.text import one_line
@@ -103,7 +103,7 @@ class Cluster:
             raise Fault(str(loss), billed_usd=None if sent else 0.0, unreachable=not sent) from None
         if isinstance(result, Fault):
             raise result
-        return Received(result.status, httpx2.Headers(result.headers), result.text)
+        return Received(result.status, httpx2.Headers(result.headers, encoding="utf-8"), result.text)
 
 
 class _Relay:
@@ -153,7 +153,7 @@ class _Episode:
             workers=[self._worker.address],
         )
         try:
-            ending = await self._serve()
+            ending = await self._serve(task)
         finally:
             task.release()
             with suppress(WorkerLost):
@@ -161,10 +161,11 @@ class _Episode:
         await self._fetch_written()
         return ending
 
-    async def _serve(self) -> Ending:
+    async def _serve(self, task: Future) -> Ending:
         calls: set[asyncio.Task[None]] = set()
         try:
             while True:
+                was_over = task.done()
                 for question in await self._ask(Station.visit, self._name):
                     if question.topic == ENDED:
                         return _ending(*question.arguments)
@@ -172,7 +173,12 @@ class _Episode:
                 for done in [call for call in calls if call.done()]:
                     calls.remove(done)
                     done.result()
-        except (WorkerLost, Abandoned):
+                if was_over:  # It left no last word, and none can come now.
+                    if task.status != "error":
+                        raise Abandoned
+                    cause = one_line(repr(await task.exception()))
+                    raise SandboxError(f"Dask cannot run the episode; its scheduler needs finbench too: {cause}")
+        except (WorkerLost, Abandoned, SandboxError):
             # A call in flight is being paid for. Once it is in the ledger, the next worker replays it.
             if calls:
                 await asyncio.wait(calls)
