@@ -29,7 +29,10 @@ _COLUMNS = (
     Column("window_start", ("window_starts window_start_at window_start_utc window_start_date",)),
 )
 _POSITIONS = {"short": "-1", "flat": "0", "long": "1"}
-_TRUTHS = dict.fromkeys(["true", "yes", "y", "t"], "1") | dict.fromkeys(["false", "no", "n", "f"], "0")
+_TRUTHS = dict.fromkeys(["true", "yes", "y", "t", "eligible"], "1")
+_TRUTHS |= dict.fromkeys(["false", "no", "n", "f", "ineligible", "not eligible"], "0")
+_CLOSING_BELL = pd.Timedelta(hours=16)
+_ZONED = r"(?i):\d\d(?:\.\d+)? ?(?:z|utc|gmt|[+-]\d[\d:]*)$"
 _LARGEST_BPS = 1e7
 
 
@@ -98,6 +101,14 @@ def _times(table: Table) -> dict[str, pd.DatetimeIndex]:
             decision = f"{quoted(table.cells('decided_at').iloc[first])}{hint}"
             cause = f"is before the decision at {decision}; only returns after a decision may be scored"
             table.refuse(early, "window_start", f"{cause} ({counted(int(early.sum()), 'such row')})")
+        # A day's returns start at its close at the latest, and a midnight with an offset may be meant as it stands.
+        after_close = decided_at.tz_convert(NEW_YORK).tz_localize(None) - days["decided_at"] > _CLOSING_BELL
+        zoned = table.cells("window_start").astype("str").str.strip().str.contains(_ZONED).to_numpy(bool)
+        table.refuse(
+            bare_start & same_day & ~bare_decision & (after_close | zoned),
+            "window_start",
+            "may be before the decision, which came later that day; give the time at which the return starts",
+        )
         if unclear := int((bare_start & same_day).sum()):
             table.notes.append(
                 f"{counted(unclear, 'window')} with the decision's own day and no time, read as starting after that"

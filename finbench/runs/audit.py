@@ -53,7 +53,7 @@ def audit_run(
     rows, notes = [], []
     for one in played:
         asked = [name for name in one.cards if not models or name in models]
-        found = list(_rows(one, one.trials[one.trials["model"].isin(asked)], terms or AuditTerms(), arm))
+        found = list(_rows(one, asked, terms or AuditTerms(), arm))
         rows += found
         for name in sorted(set(asked) - {row.model for row in found}):
             notes.append(f"{one.track.name}: {name} has no event with a return and the answers that an audit needs")
@@ -63,14 +63,19 @@ def audit_run(
 def audits_json(audits: Audits) -> dict[str, Any]:
     """A single audit's fields also stand at the top level, where a script that audits a file expects them."""
     rows = as_json(audits.rows)
-    return (rows[0] if len(rows) == 1 else {}) | {"limits": LIMITS, "notes": audits.notes, "audits": rows}
+    # b5 brings a baseline of its own into a run of one model.
+    main = [row for row in rows if "built-in baseline" not in row["flags"]] or rows
+    return (main[0] if len(main) == 1 else {}) | {"limits": LIMITS, "notes": audits.notes, "audits": rows}
 
 
-def _rows(played: Played, trials: pd.DataFrame, terms: AuditTerms, arm: str) -> Iterable[AuditRow]:
+def _rows(played: Played, models: Collection[str], terms: AuditTerms, arm: str) -> Iterable[AuditRow]:
+    trials = played.trials
     if isinstance(played.track, PolicyTrack):
-        return (row for row, _ in audit_arms(played.track, trials[trials["arm"] == arm], played.cards, terms))
+        # All models have a say in the common events, so that the figures are those of `score`.
+        audited = audit_arms(played.track, trials[trials["arm"] == arm], played.cards, terms)
+        return (row for row, _ in audited if row.model in models)
     assert isinstance(played.track, TextTrack)
-    return audit_text_track(played.track, trials, played.cards, terms)
+    return audit_text_track(played.track, trials[trials["model"].isin(models)], played.cards, terms)
 
 
 def _require(flag: str, wanted: Collection[str], offered: Iterable[str]) -> None:

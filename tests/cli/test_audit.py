@@ -1,5 +1,6 @@
 """finbench audit, on files and on text runs."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 import pytest
 
 from finbench.core.errors import InputError
-from finbench.runs.audit import audit_decisions
+from finbench.runs.audit import Audits, audit_decisions, audits_json
 from tests.support.decision_logs import study_log
 
 HEADER = "id,ticker,rule,agent,return_bps"
@@ -55,13 +56,20 @@ def test_a_dataframe_in_words_reads_like_the_file():
 
 
 def test_a_spreadsheets_log(finbench):
-    rows = ["a;NA;Flat;+1;1,5%;yes", "b;NA;0,0;−1;(20,5);TRUE", "b;NA;0,0;−1;(20,5);TRUE", "c;X;long;1;7;no"]
+    rows = ["a;NA;Flat;+1;1,5%;yes", "b;NA;0,0;−1;(20,5);TRUE", "b;NA;0,0;−1;(20,5);TRUE", "c;X;long;1;7;Ineligible"]
     result = finbench("audit", written("My agent", "", "ID;Symbol;Rule;Agent;Return (bps);Eligible", *rows), "--json")
     assert (result.json["events"], result.json["eligible"]) == (3, 2)
     assert result.json["deployment_bps"] == pytest.approx(170.5 / 3)
     assert "1 duplicate decision" in result.stderr
     assert result.json["flags"] == ["timing unchecked"]
     assert result.json["selection_ci"] is None and "fewer than 8 firms" in result.json["reasons"]["selection_ci"]
+
+
+def test_a_baseline_does_not_take_one_models_fields_from_the_top_level():
+    (row,) = audit_decisions(study_log().head(20)).rows
+    baseline = replace(row, model="builtin/position-weight", flags=("built-in baseline",))
+    assert audits_json(Audits((baseline, row)))["model"] == row.model
+    assert "events" not in audits_json(Audits((baseline, row, row)))
 
 
 def test_an_agent_that_follows_the_rule(finbench):
@@ -81,6 +89,8 @@ def test_an_agent_that_follows_the_rule(finbench):
         ((TIMED, "a,A,0,1,5,2024-03-05,2024-03-04"), "row 2: window_start '2024-03-04' is before the decision"),
         ((TIMED, "a,A,0,1,5,2024-03-05T16:00-05:00,2024-03-05T20:00Z"), "is before the decision"),
         ((TIMED, "a,A,0,1,5,2024-03-05,2024-03-05 09:30"), "means the end of that day"),
+        ((TIMED, "a,A,0,1,5,2024-03-05 18:00,2024-03-05"), "may be before the decision"),
+        ((TIMED, "a,A,0,1,5,2024-03-05T15:00:00Z,2024-03-05T00:00:00Z"), "may be before the decision"),
     ],
 )
 def test_bad_logs_are_refused(finbench, lines, cause):
@@ -101,9 +111,9 @@ def test_bad_flags_are_refused(finbench, flags, cause):
 
 
 def test_doubtful_timing_is_pointed_out(finbench):
-    log = written(TIMED, "a,A,0,1,5,2024-03-05,2024-03-05", "b,A,0,0,9,2024-03-06,2024-03-07")
+    log = written(TIMED, "a,A,0,1,5,2024-03-05,2024-03-05", "b,A,0,0,9,2024-03-06 16:00,2024-03-06")
     result = finbench("audit", log, "--json")
-    assert "1 window with the decision's own day" in result.stderr
+    assert "2 windows with the decision's own day" in result.stderr
     assert result.json["flags"] == ["windows may overlap"]
     assert finbench("audit", log, "--horizon", 5, "--json").json["method"] == "cluster jackknife"
 

@@ -1,7 +1,7 @@
 """p1's table: for each model an audit of each arm, and what the placebo arms change."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -14,6 +14,7 @@ from finbench.harness.results import outcome_counts, spend
 from finbench.harness.trial import OWN_OUTCOMES
 from finbench.tracks.policy.audited import AuditRow, audit_trials
 from finbench.tracks.policy.roles import position_of
+from finbench.tracks.policy.samples import common_trials
 from finbench.tracks.track import labels
 
 if TYPE_CHECKING:
@@ -50,18 +51,19 @@ def audit_arms(
     track: "PolicyTrack", trials: pd.DataFrame, cards: Mapping[str, ModelCard], terms: AuditTerms
 ) -> Iterator[tuple[AuditRow, pd.DataFrame]]:
     """Each model's audit in each arm, with its log. An arm with no answer of the model's own has none."""
-    for model, played in trials.groupby("model", sort=False):
-        for arm in ARMS:
-            own = played[played["arm"] == arm]
-            if len(own) and (log := decision_log(track.events, own))["eligible"].any():
-                asked = own[own["item"].map(track.events["eligible"])]
-                yield audit_trials(log, terms, asked, cards[model], arm, simulated=track.simulated), log
+    for arm in ARMS:
+        played = trials[trials["arm"] == arm]
+        for model, scored in common_trials(track.events, played, cards).items():
+            if len(scored.trials) and (log := decision_log(track.events, scored.trials))["eligible"].any():
+                asked = played[(played["model"] == model) & played["item"].map(track.events["eligible"])]
+                row = audit_trials(log, terms, asked, cards[model], arm, simulated=track.simulated)
+                yield replace(row, flags=(*row.flags, *["incomplete"] * scored.incomplete)), log
 
 
 def score_run(track: "PolicyTrack", trials: pd.DataFrame, cards: Mapping[str, ModelCard]) -> list[PolicyRow]:
-    rows = []
+    rows, audits = [], list(audit_arms(track, trials, cards, AuditTerms()))
     for model, own in trials.groupby("model", sort=False):
-        audited = list(audit_arms(track, own, cards, AuditTerms()))
+        audited = [(row, log) for row, log in audits if row.model == model]
         logs = {str(row.arm): log for row, log in audited}
         real = logs.pop("feed", None)
         flags = [*labels(cards[model], simulated_data=track.simulated), *(f for row, _ in audited for f in row.flags)]

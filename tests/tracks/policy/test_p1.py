@@ -11,10 +11,12 @@ import pytest
 
 from finbench.graders.audit.threshold_rule import positions, walk_forward_elastic_net
 from finbench.graders.clock import MarketClock
+from finbench.harness.models.card import ModelCard
 from finbench.tracks.inputs import Inputs
 from finbench.tracks.policy.announcements import FEATURES
 from finbench.tracks.policy.events import build_events
 from finbench.tracks.policy.options import PolicyOptions
+from finbench.tracks.policy.samples import common_trials
 from finbench.tracks.policy.scores import decision_log
 from finbench.tracks.policy.sources import read_sources
 from tests.report.pages import report
@@ -147,6 +149,31 @@ def test_over_seeds_a_change_needs_a_majority():
         [(item, word and {"position": word}) for item in said for word in said[item]], columns=["item", "answer"]
     )
     assert decision_log(events, trials)["agent"].to_dict() == {"a": 1, "b": 0}
+
+
+def test_models_are_scored_on_the_events_that_all_answered():
+    number = np.arange(300)
+    events = pd.DataFrame({"eligible": number % 3 == 0, "decided_on": pd.Timestamp("2024-01-02")}, number.astype(str))
+    # Events, seeds, the events that fail, and how.
+    played = {
+        "whole": (300, 3, (), None),
+        "limited": (240, 1, (0, 3), "unparsable"),
+        "skips": (300, 1, range(0, 60, 3), "refused"),
+        "down": (300, 1, range(30, 300, 3), "provider_error"),
+        "dead": (300, 1, range(0, 300, 3), "provider_error"),
+    }
+    rows = [
+        (name, seed, str(item), *((how, None) if item in failed else ("answered", {"position": "long"})))
+        for name, (limit, seeds, failed, how) in played.items()
+        for seed in range(seeds)
+        for item in range(limit)
+    ]
+    trials = pd.DataFrame(rows, columns=["model", "seed", "item", "outcome", "answer"])
+    scored = common_trials(events, trials, {name: ModelCard(name=name) for name in played})
+    items = {name: sorted(one.trials["item"].astype(int)) for name, one in scored.items()}
+    assert items["whole"] == items["limited"] == sorted(set(range(240)) - {0, 3})
+    assert [len(items[name]) for name in ("skips", "down", "dead")] == [280, 210, 0]
+    assert [name for name, one in scored.items() if one.incomplete] == ["down", "dead"]
 
 
 def test_three_roles_resume_show_export_and_audit(finbench, scripted, endpoint, files):
