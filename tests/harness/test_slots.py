@@ -37,12 +37,4 @@ def test_a_containers_quota_counts_as_its_cores(tmp_path, monkeypatch, quota, at
     (tmp_path / "cpu.max").write_text(quota)
     monkeypatch.setattr("finbench.harness.slots._CONTAINER_QUOTA", tmp_path / "cpu.max")
     monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8), raising=False)
-
-    async def started():
-        slots = Slots(1000)
-        turns = [slots.turn(1) for _ in range(20)]
-        entering = [asyncio.create_task(turn.__aenter__()) for turn in turns]
-        await asyncio.sleep(0)
-        return sum(task.done() for task in entering)
-
-    assert asyncio.run(started()) == at_once
+    assert max(map(len, company(Slots(1000), [1] * 20))) == at_once
