@@ -21,6 +21,8 @@ from finbench.core.hashing import digest
 _DEEPEST = 12
 """Objects within objects. Anything deeper counts by its type alone."""
 _PLAIN = (str, bytes, bytearray, Number, date, time, timedelta, Enum, range, type(None))
+_ADDRESS = "_stop_words_id"
+"""scikit-learn's vectorisers keep a memory address under this name, which differs in every process."""
 _LIBRARIES = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")})
 
 
@@ -135,6 +137,8 @@ class _Walk:
         if state is None:
             with suppress(TypeError, RuntimeError, NotImplementedError):  # It has state that it will not show.
                 state = value.__reduce_ex__(2)[1:3]
+        if isinstance(state, Mapping) and _ADDRESS in state:
+            state = {attribute: held for attribute, held in state.items() if attribute != _ADDRESS}
         if name is not None and isinstance(state, Mapping):
             for attribute, held in list(state.items()):
                 self._part(f"{name or 'self'}.{attribute}", held, depth)

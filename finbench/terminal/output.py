@@ -94,10 +94,15 @@ def print_table(
 
     `simulated` marks the rows that rest on simulated data, where no heading can say it of them all.
     """
-    page = _pages[-1]
     # A line break in a name could pass for another row.
     lines = [[re.sub(r"[\t\n]", " ", printable(cell)) for cell in row] for row in rows]
-    headers = [printable(header) for header in headers]
+    _print_table([printable(header) for header in headers], lines, words, whole, simulated or [False] * len(lines))
+
+
+def _print_table(
+    headers: list[str], lines: list[list[str]], words: int, whole: Sequence[int], simulated: Sequence[bool]
+) -> None:
+    page = _pages[-1]
     if page.format == "terminal":
         for number, table in enumerate(fitted(headers, lines, words, whole, results.width)):
             if number:
@@ -105,7 +110,7 @@ def print_table(
             results.print(table)
         return
     title = ": ".join(page.headings)
-    labels = _labels(title, [line[:words] for line in lines], simulated or [False] * len(lines))
+    labels = _labels(title, [line[:words] for line in lines], simulated)
     sheet = formats.Sheet(title, [" ".join(header.split()) for header in headers], lines, words, labels)
     if page.format == "csv":
         print("\n" * page.has_table + _TABLES[page.format](sheet))

@@ -26,12 +26,6 @@ def narrow(monkeypatch):
     monkeypatch.setattr(output.results, "_width", 80)
 
 
-def tables_in(text):
-    """The lines around each ruled one, up to the next blank."""
-    blocks = [block.splitlines() for block in text.split("\n\n")]
-    return [block for block in blocks if any(re.fullmatch("─{5,}", line.strip()) for line in block)]
-
-
 def printed(capsys, format, *table, **more):
     with output.printing_as(format):
         output.heading("b4 <b>  [simulated data]")
@@ -59,27 +53,30 @@ def test_every_command_s_tables_fit_and_come_in_each_format(finbench, endpoint, 
     others += [["audit", "log.csv", "--draws", "99"], ["factor", "close", "--bars", "bars.csv"]]
     others += [["run", "b4", "t1", *served, "--dry-run"], ["check", "task", '{"months": 1}', "--key", "key.json"]]
 
-    real = output.fitted
+    # Each command runs once, as CSV, and each of its tables is also drawn for the terminal.
+    render, drawn = output._print_table, []
+
+    def in_both(*table):
+        render(*table)
+        with output.printing_as("terminal"), output.results.capture() as captured:
+            render(*table)
+        drawn.append((len(table[1]), captured.get()))
+
+    monkeypatch.setattr(output, "_print_table", in_both)
     for command in simulated + others:
-        drawn = []
-        monkeypatch.setattr(output, "fitted", lambda *given, drawn=drawn: drawn.append(given[1]) or real(*given))
-        status = int(command[0] == "check")
-        text = finbench(*command, status=status).stdout
-        lines = [line for table in tables_in(text) for line in table]
-        assert lines and max(map(cell_len, lines)) <= 80 and "…" not in "".join(lines), command
-        sheets = finbench(*command, "--format", "csv", status=status).stdout.split("\n\n")
+        drawn.clear()
+        sheets = finbench(*command, "--format", "csv", status=int(command[0] == "check")).stdout.split("\n\n")
         sheets = [list(csv.DictReader(io.StringIO(sheet))) for sheet in sheets]
-        assert [len(sheet) for sheet in sheets] == [len(rows) for rows in drawn], command
+        assert [len(sheet) for sheet in sheets] == [rows for rows, _ in drawn], command
+        text = "".join(table for _, table in drawn)
+        assert max(map(cell_len, text.splitlines())) <= 80 and "…" not in text, command
         for row in itertools.chain(*sheets) if command in simulated else ():
             assert "simulated data" in row["labels"], (command, row)
             subject = f"{row.get('model')} {row['table']}"
             for name, label in LABELS.items():
                 assert name not in subject or label in row["labels"], (command, row)
-    assert (
-        "| simulated data; simulated player |"
-        in finbench("route", "run", "--format", "markdown").stdout
-        + finbench("show", "run", "--format", "markdown").stdout
-    )
+    for format, label in (("markdown", "| simulated data; simulated player |"), ("latex", r"simulated player \\")):
+        assert label in finbench("show", "run", "builtin/reader", "--format", format).stdout
     assert "not both" in finbench.refuses("score", "run", "--json", "--format", "csv")
     trial = finbench("show", "run", "--json").json["trials"][0]["trial"]
     assert len(re.findall("── .*answered", finbench("show", "run", trial).stdout)) == 1
