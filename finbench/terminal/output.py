@@ -65,7 +65,8 @@ def paragraph(text: str, style: str = "", indent: int = 0) -> None:
     wrapper = textwrap.TextWrapper(
         results.width, margin, margin or "  ", break_long_words=False, break_on_hyphens=False
     )
-    say(wrapper.fill(text), style)
+    unbroken = _SIMULATED.sub(lambda label: label[0].replace(" ", "\xa0", 1), text)
+    say(wrapper.fill(unbroken).replace("simulated\xa0", "simulated "), style)
 
 
 def heading(text: str, style: str = "bold", *, minor: bool = False) -> None:

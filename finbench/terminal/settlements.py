@@ -112,7 +112,7 @@ def _print_board(board: Board) -> None:
         print_text_rows(board.text)
         say()
     if board.alone:
-        paragraph(f"Each on all of its own events, and so not comparable  [{_state(board)}]", "bold")
+        heading(f"Each on all of its own events, and so not comparable  [{_state(board)}]", minor=True)
         print_text_rows(board.alone)
         say()
     if board.pnl:
