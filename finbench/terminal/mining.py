@@ -40,7 +40,7 @@ def print_mining(rows: Sequence[MiningRow]) -> None:
     _table(headers, _by_arm(rows, _used))
     headers = ["IC added by", "new", "tuned", "repeated", "their counts", "sign flips"]
     _table(headers, _by_arm(rows, _classes))
-    headers = ["screened out", "n", "replayed", "gain\nalone", "of those, not\nin sequence", "IC if all\nsubmitted"]
+    headers = ["screened out", "n", "replayed", "gain\nalone", "but not\nin turn", "IC if all\ngo in"]
     _table(headers, _by_arm(rows, _screening))
     headers = ["branches", "n", "gain", "sealed", "correlation\nwith start", "new\nmembers"]
     _table(headers, _grouped(rows, map(_branches, rows)))

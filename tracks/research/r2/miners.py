@@ -28,15 +28,20 @@ _FERTILE = (
 )
 _SKILL = "capabilities/skills/templates.md"
 _READ = f"cat {_SKILL} 2>/dev/null"
-_MOST_A_TURN = 25
+_USED = re.compile(r"evaluations (\d+) of (\d+)")
+_MOST_A_TURN = 100
 
 
 def random_search(request: Request) -> Message | str:
     """Submits random expressions until the evaluations are used up."""
     fields = re.findall(r"^Fields: (.*?)\.", message_text(request.messages[1]), re.MULTILINE)[0].split(", ")
 
-    def command(rng: random.Random, count: int, _: str) -> str:
-        return _lab("submit", [_random_expression(rng, fields) for _ in range(count)])
+    def command(_: random.Random, count: int, seen: str) -> str:
+        # Each turn draws the one sequence again, so that it never repeats an expression.
+        rng, used, drawn = random.Random(request.replicate), int(_USED.findall(seen)[-1][0]), dict[str, None]()
+        while len(drawn) < used + count:
+            drawn[_random_expression(rng, fields)] = None
+        return _lab("submit", list(drawn)[used:])
 
     return _turn(request, command)
 
@@ -70,7 +75,7 @@ def _turn(request: Request, command: Callable[[random.Random, int, str], str]) -
     seen = message_text(last) if last["role"] == "tool" else ""
     if len(request.messages) == 2 and _SKILL.removeprefix("capabilities/") not in sheet:
         seen = re.sub(r"^evaluations (\d+),", r"evaluations 0 of \1", sheet, flags=re.MULTILINE)
-    if not (found := re.findall(r"evaluations (\d+) of (\d+)", seen)):
+    if not (found := _USED.findall(seen)):
         return tool_call("run_bash", {"command": f"{_READ}; lab status"})
     used, budget = map(int, found[-1])
     # The sheet differs between arms, so they draw apart. Its line on the budget holds CPU time, which never repeats.
