@@ -2,9 +2,13 @@
 
 import numpy as np
 
-from finbench.graders.compiled import summing_kernel
+from finbench.graders.compiled import summing_kernel, vector_kernel
+from finbench.graders.factors.lanes import LANES, all_lanes, load, prefetch, store
 from finbench.graders.ic import FEWEST_EVENTS
 
+Four = tuple[np.ndarray, ...]
+_AHEAD = 128
+"""How many values early memory is asked for."""
 _FLAT = 1e-14
 """A spread below this share of the level is rounding, as in Corr(x, x, n), and must not be blown up into a signal."""
 
@@ -65,14 +69,32 @@ def standardise(x: np.ndarray, scored: np.ndarray, out: np.ndarray) -> None:
             result[:] = 0.0
 
 
-@summing_kernel
-def products(x: np.ndarray, y: np.ndarray, first: int, last: int, out: np.ndarray) -> None:
-    """The dot product of each of some rows. Unlike BLAS, it adds in one order however many threads there are."""
+@vector_kernel
+def products(x: np.ndarray, others: Four, first: int, last: int, outs: Four) -> None:
+    """Some rows' dot products with four arrays at once, which memory serves faster than one after another.
+
+    Unlike BLAS, it adds in one order, whichever side and place an array has.
+    """
+    (a, b, c, d), assets, zero, sums = others, x.shape[1], all_lanes(0.0), np.empty((4, LANES))
+    whole = assets - assets % LANES
     for t in range(first, last):
-        xs, ys, total = x[t], y[t], 0.0
-        for j in range(len(xs)):
-            total += xs[j] * ys[j]
-        out[t] = total
+        with_a = with_b = with_c = with_d = zero
+        for at in range(t * assets, t * assets + whole, LANES):
+            prefetch(a, at + _AHEAD), prefetch(b, at + _AHEAD), prefetch(c, at + _AHEAD), prefetch(d, at + _AHEAD)
+            own = load(x, at)
+            with_a, with_b = with_a + own * load(a, at), with_b + own * load(b, at)
+            with_c, with_d = with_c + own * load(c, at), with_d + own * load(d, at)
+        (
+            store(sums, 0, with_a),
+            store(sums, LANES, with_b),
+            store(sums, 2 * LANES, with_c),
+            store(sums, 3 * LANES, with_d),
+        )
+        for j in range(whole, assets):
+            sums[0, 0], sums[1, 0] = sums[0, 0] + x[t, j] * a[t, j], sums[1, 0] + x[t, j] * b[t, j]
+            sums[2, 0], sums[3, 0] = sums[2, 0] + x[t, j] * c[t, j], sums[3, 0] + x[t, j] * d[t, j]
+        for place, out in enumerate(outs):
+            out[t] = (sums[place, 0] + sums[place, 1]) + (sums[place, 2] + sums[place, 3])
 
 
 @summing_kernel

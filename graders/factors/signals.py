@@ -111,12 +111,21 @@ class Signals:
         """Work out the products that are not yet known, block by block, so that a newcomer is read only once."""
         keys = [expression.key for expression in expressions]
         arrays = dict(zip(keys, self.of(expressions), strict=True)) | self._targets
-        pairs = {_pair(key, other) for key in keys for other in arrays} - self._products.keys()
-        found = {pair: np.empty(self.shape[0]) for pair in pairs}
+        found: dict[Pair, np.ndarray] = {}
+        groups = []
+        for key in reversed(keys):
+            absent = [
+                other for other in arrays if _pair(key, other) not in self._products and _pair(key, other) not in found
+            ]
+            found |= {_pair(key, other): np.empty(self.shape[0]) for other in absent}
+            for start in range(0, len(absent), 4):
+                four = (absent[start : start + 4] * 4)[:4]
+                outs = tuple(found[_pair(key, other)] for other in four)
+                groups.append((arrays[key], tuple(arrays[other] for other in four), outs))
 
         def fill(run: slice) -> None:
-            for (key, other), out in found.items():
-                bar_kernels.products(arrays[key], arrays[other], run.start, run.stop, out)
+            for signal, others, outs in groups:
+                bar_kernels.products(signal, others, run.start, run.stop, outs)
 
         if found:
             share_blocks(fill, *self.shape, self.engine.threads)
@@ -132,7 +141,7 @@ class Signals:
 
 def bar_products(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     out = np.empty(len(x))
-    bar_kernels.products(x, y, 0, len(x), out)
+    bar_kernels.products(x, (y,) * 4, 0, len(x), (out,) * 4)
     return out
 
 
