@@ -19,7 +19,10 @@ def written(value: Number, style: str = "+.2f") -> str:
 
 
 def span(interval: Interval | Undefined, style: str = "+.2f") -> str:
-    return "no interval" if isinstance(interval, Undefined) else " to ".join(written(end, style) for end in interval)
+    """An end that rounds to zero keeps its sign, which says whether the interval leaves zero out."""
+    if isinstance(interval, Undefined):
+        return "no interval"
+    return " to ".join(format(end, style) for end in interval).replace("-", "−")
 
 
 def with_span(value: Number, interval: Interval | Undefined, style: str = "+.2f") -> str:
