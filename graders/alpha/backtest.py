@@ -68,7 +68,8 @@ def _signal(predictions: np.ndarray, max_exposure: float) -> np.ndarray:
     for row in range(len(predictions)):
         squares += predictions[row] * predictions[row]
         if squares > 0:
-            signal[row] = min(max(predictions[row] * math.sqrt((row + 1) / squares), -max_exposure), max_exposure)
+            scaled = predictions[row] / math.sqrt(squares) * math.sqrt(row + 1)
+            signal[row] = min(max(scaled, -max_exposure), max_exposure)
     return signal
 
 

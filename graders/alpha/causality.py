@@ -8,7 +8,7 @@ import numpy as np
 from finbench.graders.alpha.sample import Sample
 
 TOLERANCE = 1e-5
-"""Of a symbol's standard deviation of predictions: well above the rounding errors of single precision."""
+"""Of a prediction's size plus the usual size: well above the rounding errors of single precision."""
 _SHORTEST_SHARE = 0.1
 """An honest model may need some history, so before this share of the holdout later rows are changed, not removed."""
 
@@ -30,7 +30,8 @@ def choose_cuts(
     already hold one of each.
     """
     first, end = sample.span
-    to_ic = np.nan_to_num((predictions - predictions.mean()) * (sample.target - np.nanmean(sample.target)))
+    centre = predictions[~np.isnan(sample.target)].mean()
+    to_ic = np.nan_to_num((predictions - centre) * (sample.target - np.nanmean(sample.target)))
     eligible = sample.slot < end - 1
     cuts: list[Cut] = []
     for turn in range(each):
@@ -56,6 +57,8 @@ def changed_rows(sample: Sample, before: np.ndarray, after: np.ndarray, last_slo
     changed = np.zeros(len(sample), bool)
     for rows in sample.rows((sample.span[0], last_slot + 1)):
         if rows.stop > rows.start:
-            rounding = 1e-13 * np.abs(before[rows])
-            changed[rows] = np.abs(after[rows] - before[rows]) > TOLERANCE * before[rows].std() + rounding
+            # By quantiles: one spike on a row without a target costs no IC, and would stretch a standard deviation
+            # over any peeking. Nor may an offset widen the tolerance, since IC ignores it.
+            sizes = np.abs(before[rows] - np.median(before[rows]))
+            changed[rows] = np.abs(after[rows] - before[rows]) > TOLERANCE * (sizes + np.quantile(sizes, 0.9))
     return np.flatnonzero(changed)

@@ -130,6 +130,27 @@ def test_rounding_is_not_a_change_but_a_small_signal_on_a_large_offset_is():
     assert not len(changed_rows(sample, values, np.where(sample.slot > 300, 0, values), 300))
 
 
+@pytest.mark.parametrize("cover", ["a spike while warming up", "an offset"])
+def test_peeking_cannot_hide_under_large_predictions(cover):
+    sample = made_up(np.random.default_rng(0))
+    firsts = sample.edges[:-1]
+    sample.target[firsts] = np.nan
+
+    def predict(last_slot):
+        foreseen = np.tanh(np.nan_to_num(sample.target)) * (sample.slot + sample.horizon < last_slot)
+        foreseen[firsts] = 1e9 * (cover != "an offset")
+        return foreseen + 2e13 * (cover == "an offset")
+
+    whole = predict(sample.span[1])
+    cut = choose_cuts(sample, whole, np.zeros(len(sample)), 1, np.random.default_rng(0))[0]
+    assert len(changed_rows(sample, whole, predict(cut.slot), cut.slot))
+
+
+def test_a_prediction_too_small_to_square_leaves_the_backtest_finite():
+    hours = backtest(one_symbol([100, 101, 102, 101, 103]), np.array([1e-160, 0, 1, 1, 1]), 1, 1)
+    assert np.isfinite(hours.growth).all()
+
+
 def test_the_referees_rules():
     def logged(number, kind, hypothesis, features, follows=None, window="folds", month=None, looks=1):
         return Logged(number, kind, hypothesis, follows, tuple(features), window, month, looks, "")

@@ -51,7 +51,9 @@ class Market:
         return pd.read_parquet(self.folder / file, columns=self.columns)
 
     def planted(self) -> np.ndarray:
-        return pq.read_table(self.folder / HOLDOUT, columns=["planted"])["planted"].to_numpy()
+        """NaN on the rows that have no target, and so no part in IC."""
+        planted = pq.read_table(self.folder / HOLDOUT, columns=["planted"])["planted"].to_numpy()
+        return np.where(np.isnan(self.holdout.target), np.nan, planted)
 
     def generator(self, *purpose: object) -> np.random.Generator:
         return np.random.default_rng(seed_from((self.folder / "secret").read_text(encoding="utf-8"), *purpose))

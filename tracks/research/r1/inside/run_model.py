@@ -34,7 +34,9 @@ def check() -> None:
     bars = pd.read_parquet("data/bars.parquet").drop(columns="target")
     whole = predictions(bars)
     early = (bars["open_time"] <= bars["open_time"].median()).to_numpy()
-    moved = np.abs(predictions(bars[early].reset_index(drop=True)) - whole[early]) > 1e-5 * whole[early].std()
+    sizes = np.abs(whole[early] - np.median(whole[early]))
+    tolerance = 1e-5 * (sizes + np.quantile(sizes, 0.9))
+    moved = np.abs(predictions(bars[early].reset_index(drop=True)) - whole[early]) > tolerance
     if moved.any():
         sys.exit(f"Removing the later half of the bars changed {moved.sum():,} earlier predictions: the model peeks.")
     print(
