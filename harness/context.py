@@ -192,7 +192,7 @@ class Context:
         folder = self._scratch / name
         if folder.is_symlink() or not folder.is_dir() or await asyncio.to_thread(sum, sizes_bytes(folder)) > most_bytes:
             return False
-        await asyncio.to_thread(snapshot_scratch, folder, to)
+        await asyncio.to_thread(snapshot_scratch, folder, to, is_subfolder=True)
         return True
 
     @property

@@ -31,11 +31,11 @@ def remove_scratch(path: Path) -> None:
         raise SandboxError(f"cannot remove {path}: {error.strerror}") from error
 
 
-def snapshot_scratch(scratch: Path, to: Path) -> None:
+def snapshot_scratch(scratch: Path, to: Path, *, is_subfolder: bool = False) -> None:
     """Make `to` a copy of `scratch`, in which no command may be running. With the two swapped, this restores.
 
-    Links and holes stay links and holes, so the copy is no larger; pipes, sockets and `data` are left out.
-    An interrupted copy never stands at `to`.
+    Links and holes stay links and holes, so the copy is no larger; pipes and sockets are left out. So is `data`,
+    except in a subfolder, where it is the model's own. An interrupted copy never stands at `to`.
     """
     source, target = scratch.resolve(), to.parent.resolve() / to.name
     if source.is_relative_to(target) or target.is_relative_to(source):
@@ -45,7 +45,7 @@ def snapshot_scratch(scratch: Path, to: Path) -> None:
     try:
         partial.mkdir(parents=True)
         with tempfile.TemporaryDirectory(dir=partial) as linked:
-            _copy_tree(source, partial, linked)
+            _copy_tree(source, partial, linked, None if is_subfolder else DATA)
         remove_scratch(to)
         partial.rename(to)
     except OSError as error:
@@ -53,11 +53,11 @@ def snapshot_scratch(scratch: Path, to: Path) -> None:
         raise SandboxError(f"cannot copy {scratch} to {to}: {error.strerror}") from error
 
 
-def _copy_tree(source: Path, target: Path, linked: str) -> None:
+def _copy_tree(source: Path, target: Path, linked: str, skip: str | None) -> None:
     """`linked` is a spare folder, in which the copy of a file with several names can be found by its inode."""
     here = open_folder(target)
     try:
-        for entry in walk(source, skip=DATA):
+        for entry in walk(source, skip):
             if entry.leaving:
                 here = step(here, "..")
             elif entry.is_folder:

@@ -9,7 +9,7 @@ from finbench.harness.trial import Json
 from finbench.tracks.research.lab import Call, Command, LabError, Result
 from finbench.tracks.research.r1.features import MOST_IN_A_CALL, NAME, FeatureError
 from finbench.tracks.research.r1.notebook import Fit, Notebook
-from finbench.tracks.research.r1.options import MOST_EXPOSURE
+from finbench.tracks.research.r1.options import LEAST_EXPOSURE, MOST_EXPOSURE
 from finbench.tracks.research.r1.printing import describe, listing
 from finbench.tracks.research.r1.studies import Studies
 from finbench.tracks.research.r1.windows import FOLDS, Window, read_window
@@ -185,7 +185,7 @@ def _ablate_arguments(parser: ArgumentParser) -> None:
 
 def _backtest_arguments(parser: ArgumentParser) -> None:
     _fit_number(parser)
-    parser.add_argument("--max-exposure", type=_between(1e-6, MOST_EXPOSURE), default=1.0, metavar="X")
+    parser.add_argument("--max-exposure", type=_between(LEAST_EXPOSURE, MOST_EXPOSURE), default=1.0, metavar="X")
     _logged(parser, chooses_window=False)
 
 

@@ -8,7 +8,8 @@ from finbench.core.validation import Record
 from finbench.harness.compaction import DEFAULT_TOKENS
 from finbench.harness.sandbox import Limits
 
-MOST_EXPOSURE = 5
+LEAST_EXPOSURE, MOST_EXPOSURE = 0.01, 5
+"""A far lower clip would make whole positions of predictions too small for a cut to notice."""
 
 
 class AlphaOptions(Record):

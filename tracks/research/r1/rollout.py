@@ -17,7 +17,7 @@ from finbench.tracks.research.r1.confined import Isolated, temporary_folder
 from finbench.tracks.research.r1.features import FeatureStore
 from finbench.tracks.research.r1.market import Market
 from finbench.tracks.research.r1.notebook import Notebook
-from finbench.tracks.research.r1.options import MOST_EXPOSURE, AlphaOptions
+from finbench.tracks.research.r1.options import LEAST_EXPOSURE, MOST_EXPOSURE, AlphaOptions
 from finbench.tracks.research.r1.studies import Studies
 from finbench.tracks.research.r1.submission import MODEL, MOST_MODEL_MB, save_predictions, verify
 
@@ -61,8 +61,8 @@ async def _research(
         return {"kept": await context.keep(MODEL, kept, MOST_MODEL_MB << 20)}
 
     async def objection(answer: Json) -> str | None:
-        if not 0 < answer.get("max_exposure", 0) <= MOST_EXPOSURE:
-            return f"max_exposure must be above 0 and at most {MOST_EXPOSURE}."
+        if not LEAST_EXPOSURE <= answer.get("max_exposure", 0) <= MOST_EXPOSURE:
+            return f"max_exposure must be at least {LEAST_EXPOSURE} and at most {MOST_EXPOSURE}."
         if (await shell("test -f model/model.py -a ! -L model -a ! -L model/model.py")).exit_code:
             return "there is no file model/model.py. `lab model FIT` prints one."
         if not (await context.once("submission", keep_model))["kept"]:

@@ -25,7 +25,7 @@ from finbench.tracks.inputs import Inputs, describe_files
 from finbench.tracks.research.r1.confined import INSIDE
 from finbench.tracks.research.r1.disguise import check_simulated_length, split_bars, write_market
 from finbench.tracks.research.r1.market import Market
-from finbench.tracks.research.r1.options import MOST_EXPOSURE, AlphaOptions
+from finbench.tracks.research.r1.options import LEAST_EXPOSURE, MOST_EXPOSURE, AlphaOptions
 from finbench.tracks.research.r1.rollout import play_rollout
 from finbench.tracks.research.r1.scores import AlphaRow, read_rollouts, score_models
 from finbench.tracks.research.r1.submission import MOST_MODEL_MB
@@ -147,6 +147,7 @@ class AlphaTrack(Track):
             ),
             options=self.options,
             model_mb=MOST_MODEL_MB,
+            least_exposure=LEAST_EXPOSURE,
             most_exposure=MOST_EXPOSURE,
         )
 

@@ -99,7 +99,7 @@ class Verifier:
         bars.to_feather(data / "bars.arrow", compression="uncompressed")
         shutil.copyfile(INSIDE / "run_model.py", data / "run_model.py")
         scratch.mkdir()
-        snapshot_scratch(self.model, scratch / "model")
+        snapshot_scratch(self.model, scratch / "model", is_subfolder=True)
 
 
 def with_another_future(bars: pd.DataFrame, sample: Sample, last_slot: int, rng: np.random.Generator) -> pd.DataFrame:

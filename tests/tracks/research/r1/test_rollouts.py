@@ -95,8 +95,10 @@ SCRIPT = [
     "lab fit nothing --hypothesis x; lab fit body --follows 1 --window 1980-01; lab ablate 1; "
     "lab fit body --window May",
     {"max_exposure": 1},
-    "lab fit body sees --follows 1 --alpha 0; lab backtest 3; lab recall; mkdir model; lab model 3 > model/model.py",
+    "lab fit body sees --follows 1 --alpha 0; lab backtest 3; lab recall; mkdir -p model/data; "
+    "touch model/data/fitted; lab model 3 > model/model.py",
     {"max_exposure": 9},
+    {"max_exposure": 1e-9},
     {"max_exposure": 0.5},
 ]
 
@@ -124,7 +126,7 @@ def test_a_model_is_told_its_slips_resumes_and_is_regenerated(finbench, endpoint
     shutil.rmtree("run/tracks/r1/rollouts")
     down_at, asked = None, len(endpoint.requests)
     row = finbench("run", "--out", "run", "--json").row(family="research")
-    assert len(endpoint.requests) == asked + 3
+    assert len(endpoint.requests) == asked + 4
 
     told = [message["content"] for message in endpoint.requests[-1]["messages"] if message["role"] == "tool"]
     assert told[0].split()[:4] == ["data/bars.parquet", "data/examples.py", "data/run_model.py", "0"]
@@ -135,6 +137,7 @@ def test_a_model_is_told_its_slips_resumes_and_is_regenerated(finbench, endpoint
         ["there is no file model/model.py"],
         ["experiment 3: fit", "sharpe: ", "2 evaluate on folds: failed (Breaks)"],
         ["at most 5"],
+        ["at least 0.01"],
     ]
     for text, parts in zip(told[1:], expected, strict=True):
         assert all(part in text for part in parts), text
@@ -142,10 +145,11 @@ def test_a_model_is_told_its_slips_resumes_and_is_regenerated(finbench, endpoint
     assert (rollout["outcome"], rollout["max_exposure"], rollout["cuts_passed"]) == ("verified", 0.5, 1)
     assert f"ic: {rollout['development']['ic']:+.4f}" in told[5]
     assert (rollout["process"]["experiments"], rollout["process"]["features_kept"]) == (3, 1)
-    assert (row["rollout_tokens"]["mean"], row["rollout_cost_usd"]["mean"]) == (880, pytest.approx(8 * 140e-6))
+    assert (row["rollout_tokens"]["mean"], row["rollout_cost_usd"]["mean"]) == (990, pytest.approx(9 * 140e-6))
 
     assert "cost of a rollout" in report(finbench, "run")[1].get_element_by_id("ranges").text_content()
 
+    assert Path(f"run/tracks/r1/rollouts/{rollout['trial']}/model/data/fitted").exists()
     assert "as recorded" in " ".join(finbench("regenerate", "run").stdout.split())
     Path(f"run/tracks/r1/rollouts/{rollout['trial']}/model/model.py").write_text("raise ValueError")
     (again,) = finbench("regenerate", "run", "--json", status=1).json["rollouts"]
@@ -158,12 +162,14 @@ def test_a_model_is_told_its_slips_resumes_and_is_regenerated(finbench, endpoint
     ("body", "verdict", "detail"),
     [
         ("while True: pass", "timed_out", "still running"),
-        ("return bars[['close', 'close']]", "wrong_shape", r"shape \(3, 2\) for 3 rows"),
+        ("return bars[open('model/data/columns').read().split()]", "wrong_shape", r"shape \(3, 2\) for 3 rows"),
+        ("open('big', 'wb').truncate(2**31 - 1); return bars.close", "over_limit", "disk limit"),
         ("os.symlink(LINKED, 'predictions.f8'); os._exit(0)", "crashed", "without predictions"),
     ],
 )
 def test_a_model_that_fails_gets_a_named_outcome(working_sandbox, tmp_path, body, verdict, detail):
-    (tmp_path / "model").mkdir()
+    (tmp_path / "model/data").mkdir(parents=True)
+    (tmp_path / "model/data/columns").write_text("close close")
     np.ones(3).tofile(tmp_path / "linked")
     source = f"import os\nLINKED = {str(tmp_path / 'linked')!r}\ndef predict(bars):\n    {body}\n"
     (tmp_path / "model/model.py").write_text(source)
