@@ -1,5 +1,6 @@
 import asyncio
 import os
+import signal
 import socket
 import tempfile
 from pathlib import Path
@@ -15,6 +16,9 @@ from tests.support.replay import URL_SETTINGS, Replay
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+# A shell starts a background job with Ctrl-C ignored, and some tests send one.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)

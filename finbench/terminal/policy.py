@@ -27,7 +27,7 @@ def print_policy(rows: Sequence[PolicyRow]) -> None:
         say()
     paragraph(
         "Values are bps per event, and net is at 40 bps a position. p is two-sided, for selection. Intervals are 95%,"
-        " clustered by firm. `finbench audit RUN` has the rest.",
+        " clustered by firm. Models are scored on the events that all answered. `finbench audit RUN` has the rest.",
         "dim",
     )
     # The scoreboard explains the flags that all tracks share.
