@@ -139,3 +139,13 @@ def test_skill_before_a_cutoff_is_not_left_unqualified(finbench):
     finbench("run", "b7", "--model", "builtin/memoriser", "--set", "data=simulated", "--out", "run")
     shown = " ".join(finbench("audit", "run").stdout.split())
     assert "better than chance, which may be memory (after its cutoff: not detectable)" in shown
+
+
+@pytest.mark.parametrize(("gain_bps", "flagged"), [(0, True), (200, False)])
+def test_changes_that_only_do_less_harm_than_random_ones_are_flagged(finbench, gain_bps, flagged):
+    """The rule is flat in a falling pool. The agent goes long on the stocks that do not fall."""
+    rows = [f"{n},T{n},0,{n % 2},{(gain_bps if n % 2 else -400) + n % 7 - 3}" for n in range(84)]
+    Path("log.csv").write_text("\n".join(["id,ticker,rule,agent,return_bps", *rows]))
+    found = finbench("audit", "log.csv", "--json").json
+    assert found["verdict"] == "better than chance"
+    assert ("not ahead of the rule" in found["flags"]) == flagged

@@ -9,6 +9,7 @@ import pandas as pd
 from finbench.core.undefined import Undefined
 from finbench.graders.audit.policy_value import Audit, AuditTerms, audit
 from finbench.graders.comparison import LEAST_COVERAGE
+from finbench.graders.intervals import is_above_zero
 from finbench.harness.models.card import ModelCard
 from finbench.harness.trial import OWN_OUTCOMES, Outcome
 from finbench.tracks.text import scores
@@ -20,6 +21,8 @@ FLAGS = {
     "windows may overlap": f"over a tenth of the events come within {CLOSE_TOGETHER_DAYS} days of the same firm's last."
     " If their windows overlap, reassignment finds skill too often: give --horizon N",
     "rests on few firms": "the test rejects, but the firm-clustered interval includes zero; try --within firm",
+    "not ahead of the rule": "its changes beat random ones, but it is not detectably ahead of the rule itself."
+    " Against a good rule, selection may only mean less harm",
     "before the cutoff": "the model may remember some of these returns, so trust only the events after its cutoff",
     "unknown cutoff": "the model may remember any of these returns; --cutoff DATE audits the later events apart",
     "unanswered events": f"it answered under {LEAST_COVERAGE:.0%} through its own fault; the rest are left out",
@@ -74,4 +77,6 @@ def _row(subject: _Subject, log: pd.DataFrame, terms: AuditTerms, flags: Iterabl
     rejects = found.method == "reassignment" and found.verdict in ("better than chance", "worse than chance")
     if rejects and not isinstance(found.selection_ci, Undefined) and terms.within != "firm":
         flags = [*flags, *["rests on few firms"] * (found.selection_ci[0] <= 0 <= found.selection_ci[1])]
+    if found.verdict == "better than chance" and not is_above_zero(found.deployment_ci):
+        flags = [*flags, "not ahead of the rule"]
     return AuditRow(**vars(subject), **vars(found), terms=terms.model_dump(), flags=tuple(flags))
