@@ -42,7 +42,7 @@ def print_mining(rows: Sequence[MiningRow]) -> None:
     _table(headers, _by_arm(rows, _classes))
     headers = ["screened out", "n", "replayed", "gain\nalone", "but not\nin turn", "IC if all\ngo in"]
     _table(headers, _by_arm(rows, _screening))
-    headers = ["branches", "n", "gain", "sealed", "correlation\nwith start", "new\nmembers"]
+    headers = ["branches", "n", "gain", "delayed", "sealed", "delayed", "ρ with\nstart", "new\nmembers"]
     _table(headers, _grouped(rows, map(_branches, rows)))
     for row in rows:
         if told := _likeness(row):
@@ -142,8 +142,7 @@ def _branches(row: MiningRow) -> list[list[str]]:
         [
             f"{arm.arm} at {each.checkpoint_pct}%",
             str(arm.branches),
-            figure(arm.gain, _IC),
-            figure(arm.gain_sealed, _IC),
+            *(figure(gain, _IC) for gain in (arm.gain, arm.gain_delayed, arm.gain_sealed, arm.gain_sealed_delayed)),
             figure(arm.start_correlation, ".3f"),
             figure(arm.new_members, ".1f"),
         ]

@@ -25,9 +25,11 @@ def screen(signals: Signals, pool: Pool, candidate: Expression, rule: PoolRule) 
     if not pool.members:
         return found
     correlations = correlations_of(mutual)[-1, :-1]
-    highest, nearest = float(correlations.max()), pool.members[int(correlations.argmax())]
-    verdict = Verdict.CORRELATED if highest > rule.most_correlation else Verdict.UNTRIED
-    return replace(found, verdict=verdict, nearest=nearest, correlation=highest)
+    is_copy = correlations.max() > rule.most_correlation
+    # Only the rejection is signed. Weights may be negative, so a near opposite adds as little as a near copy.
+    nearest = int((correlations if is_copy else np.abs(correlations)).argmax())
+    verdict = Verdict.CORRELATED if is_copy else Verdict.UNTRIED
+    return replace(found, verdict=verdict, nearest=pool.members[nearest], correlation=float(correlations[nearest]))
 
 
 def submit(signals: Signals, pool: Pool, candidate: Expression, rule: PoolRule) -> Submission:

@@ -57,5 +57,5 @@ class Submission:
     """The candidate's own ICs."""
     nearest: str | None = None
     correlation: float | None = None
-    """With the `nearest` member: the highest, with its sign."""
+    """With the `nearest` member: the largest of either sign, or the one for which it was rejected."""
     evicted: str | None = None

@@ -91,6 +91,11 @@ def test_a_negated_member_is_admitted_with_no_weight_and_leaves_first(bars):
     assert evicting.evicted == "Mul(-1, Log(volume))"
 
 
+def test_the_nearest_member_may_be_an_opposite(bars):
+    found = submit_all(Signals(bars), ["Log(volume)", "Delta(Log(close), 1)", "-CSRank(volume)"])[-1]
+    assert (found.nearest, found.correlation < -0.9) == ("Log(volume)", True)
+
+
 def test_a_copy_with_a_long_warm_up_is_still_a_copy(bars):
     assert submit_all(Signals(bars), ["Mean(volume, 150)", "2 * Mean(volume, 150)"])[1].verdict is Verdict.CORRELATED
 

@@ -51,7 +51,9 @@ class Audit:
     screened_out: int = 0
     replays: list[Replay] | None = None
     start_ic: float | None = None
+    start_ic_delayed: float | None = None
     start_ic_sealed: float | None = None
+    start_ic_sealed_delayed: float | None = None
     start_correlation: float | None = None
     """Of a branch's final signal with the one that it began from."""
     new_members: int | None = None
@@ -65,17 +67,23 @@ def audit(market: Market, period: Period, history: History, options: MiningOptio
         blend = sealed.blend(pool.expressions, pool.weights)
         later = sealed.quality_of(blend)
         neutral = sealed.quality_of(without_styles(blend, sealed.of(style_factors(day))))
-        began = None if start is None else sealed.quality_of(sealed.blend(start.expressions, start.weights)).ic
+        began = None if start is None else sealed.quality_of(sealed.blend(start.expressions, start.weights))
         del sealed, blend
     ics = (figure for quality in (pool.quality, later, neutral) for figure in (quality.ic, quality.ic_delayed))
     found = Audit(*ics, list(pool.members), list(pool.weights))  # type: ignore[arg-type, call-arg]
     signals = period.signals
-    if start is not None:
+    if start is not None and began is not None:
         with period.turn:
             moved = similarity(*(signals.blend(each.expressions, each.weights) for each in (start, pool)))
         new = len({*pool.members} - {*start.members})
         return replace(
-            found, start_ic=start.quality.ic, start_ic_sealed=began, start_correlation=moved, new_members=new
+            found,
+            start_ic=start.quality.ic,
+            start_ic_delayed=start.quality.ic_delayed,
+            start_ic_sealed=began.ic,
+            start_ic_sealed_delayed=began.ic_delayed,
+            start_correlation=moved,
+            new_members=new,
         )
     with period.turn:
         dimensions, affinities = _geometry(signals, pool, day)

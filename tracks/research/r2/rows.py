@@ -108,7 +108,9 @@ class BranchArm:
     branches: int
     gain: Figure
     """Over the starting pool. Like the rest, a mean within each parent and then over parents."""
+    gain_delayed: Figure
     gain_sealed: Figure
+    gain_sealed_delayed: Figure
     start_correlation: Figure
     new_members: Figure
     evaluations: Figure

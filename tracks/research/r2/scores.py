@@ -29,7 +29,9 @@ _ICS = [field.name for field in fields(Effect)]
 _EARLY = "stopping early"
 _BRANCH_FIGURES: dict[str, Callable[[Json], float | None]] = {
     "gain": lambda answer: answer["ic"] - answer["start_ic"],
+    "gain_delayed": lambda answer: answer["ic_delayed"] - answer["start_ic_delayed"],
     "gain_sealed": lambda answer: answer["ic_sealed"] - answer["start_ic_sealed"],
+    "gain_sealed_delayed": lambda answer: answer["ic_sealed_delayed"] - answer["start_ic_sealed_delayed"],
     "start_correlation": lambda answer: answer["start_correlation"],
     "new_members": lambda answer: answer["new_members"],
     "evaluations": lambda answer: answer["own_evaluations"],

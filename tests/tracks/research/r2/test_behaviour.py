@@ -49,11 +49,13 @@ def test_branches_are_averaged_within_parents_first():
     def branch(gain):
         names = ("start_ic", "start_ic_sealed", "new_members", "own_evaluations", "ic_delayed")
         names += ("ic_sealed_delayed", "ic_sealed_neutral", "ic_sealed_neutral_delayed")
-        return {"ic": gain, "ic_sealed": -gain, "start_correlation": None} | dict.fromkeys(names, 0)
+        start = {"start_correlation": None, "start_ic_delayed": 1, "start_ic_sealed_delayed": -2}
+        return {"ic": gain, "ic_sealed": -gain} | start | dict.fromkeys(names, 0)
 
     accumulated = {0: [branch(1), branch(3), branch(8)], 1: [branch(2)], 2: [branch(100)]}
     found = scores.branching(25, {"accumulated": accumulated, "initial": {0: [branch(1)], 1: [branch(1)], 2: []}})
     assert found.parent_effects == (3, 1)
+    assert (found.arms[0].gain_delayed, found.arms[0].gain_sealed_delayed) == (-1, 2)
     assert (found.effect.ic.value, found.effect.ic.n, found.effect.ic_sealed.value) == (2, 2, -2)
 
 

@@ -68,9 +68,9 @@ def test_capabilities_are_versioned_or_read_only_and_branches_differ_in_them_alo
     assert "stopped early" in row["flags"] and [arm["versions"] for arm in row["arms"]] == [0, 2]
     assert [each["submissions"] for each in row["arms"][1]["classes"]] == [1, 0, 0, 1]
     assert row["arms"][1]["curves"]["evaluations"][-1]["used"] == 2  # Nothing is drawn past where it stopped.
-    assert [(arm["gain"], arm["start_correlation"]) for arm in row["branches"][0]["arms"]] == [
-        (0, pytest.approx(1))
-    ] * 2
+    figures = ("gain", "gain_delayed", "gain_sealed", "gain_sealed_delayed", "start_correlation")
+    unmoved = pytest.approx([0, 0, 0, 0, 1])
+    assert [[arm[name] for name in figures] for arm in row["branches"][0]["arms"]] == [unmoved] * 2
 
 
 @pytest.mark.parametrize(
