@@ -1,5 +1,10 @@
-import asyncio
 import os
+
+# The tests already fill every core, so a library's own threads would only spin. This must come before numpy.
+for _library in ("OMP", "OPENBLAS", "MKL"):
+    os.environ.setdefault(f"{_library}_NUM_THREADS", "1")
+
+import asyncio
 import signal
 import socket
 import tempfile
@@ -9,7 +14,7 @@ import pytest
 from hypothesis import settings
 
 from finbench.data_fetch.net.services import Services
-from finbench.harness.sandbox import SandboxError, choose_backend
+from finbench.harness.sandbox import SandboxError, choose, choose_backend
 from tests.support.commands import Finbench
 from tests.support.endpoint import Endpoint
 from tests.support.replay import URL_SETTINGS, Replay
@@ -70,6 +75,15 @@ def replay(tmp_path, monkeypatch):
     server.close()
 
 
+_CHECKED = set()
+
+
+async def _check_once(backend, check=choose.self_check):
+    if (key := (backend.name, os.environ.get("PATH"))) not in _CHECKED:
+        await check(backend)
+        _CHECKED.add(key)
+
+
 @pytest.fixture
 def finbench(tmp_path, capsys, monkeypatch):
     """The command line, in an empty folder and without the developer's own keys and settings."""
@@ -80,6 +94,8 @@ def finbench(tmp_path, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     # No test may reach a Docker engine that happens to be on this machine.
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/no-engine")
+    # Hundreds of commands would each repeat the sandbox's self-check, which has tests of its own.
+    monkeypatch.setattr(choose, "self_check", _check_once)
     return Finbench(capsys, monkeypatch)
 
 

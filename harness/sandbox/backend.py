@@ -18,9 +18,12 @@ from finbench.harness.sandbox.service import ServiceSocket
 from finbench.harness.sandbox.view import SOCKET
 from finbench.harness.sandbox.warden import frame
 
+# An empty stand-in for this package spares the warden its __init__, whose asyncio would double the time to start.
 _WARDEN = (
-    "import sys; sys.path[:] = sys.argv[3:]; from finbench.harness.sandbox.warden import main; "
-    "main(int(sys.argv[1]), sys.argv[2])"
+    "import sys; sys.path[:] = sys.argv[3:]; import finbench.harness as harness; "
+    "package = sys.modules['finbench.harness.sandbox'] = type(sys)('finbench.harness.sandbox'); "
+    "package.__path__ = [f'{harness.__path__[0]}/sandbox']; "
+    "from finbench.harness.sandbox.warden import main; main(int(sys.argv[1]), sys.argv[2])"
 )
 _LONGEST_TEMPORARY_PATH = 60  # a socket's whole path must fit in 104 bytes
 

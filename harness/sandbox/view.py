@@ -109,6 +109,9 @@ def variables(workspace: Workspace, *, kit: str = KIT, home: str = WORK, tempora
         "OMP_NUM_THREADS": threads,  # Arrow reads this too
         "OPENBLAS_NUM_THREADS": threads,
         "MKL_NUM_THREADS": threads,
+        # Idle threads would spin on cores that other episodes need.
+        "OMP_WAIT_POLICY": "PASSIVE",
+        "OPENBLAS_THREAD_TIMEOUT": "4",
         "LOKY_MAX_CPU_COUNT": threads,
         "PYTHON_CPU_COUNT": threads,
         # DuckDB plans for the whole machine unless it believes that it is a Slurm job. It takes 80% of this.

@@ -96,7 +96,9 @@ def test_provider_failures_are_never_scored_and_go_on_at_resume(finbench, endpoi
     assert "unfinished trials" in row["flags"]
     endpoint.script(forecast(1))
     assert finbench(*command).row()["outcomes"] == {"answered": 20}
-    assert Counter(Counter(map(prompt_of, endpoint.requests)).values()) == {1: 18, 4: 2}
+    sent = sorted(Counter(map(prompt_of, endpoint.requests)).values())
+    # A failing call gets three attempts, or six if the model answered others meanwhile.
+    assert sent[:18] == [1] * 18 and len(sent) == 20 and set(sent[18:]) <= {4, 7}
 
 
 def test_a_change_is_refused_by_name_and_leaves_the_run_as_it_was(finbench, endpoint, command):

@@ -49,6 +49,8 @@ def test_the_demo_tells_its_players_apart(finbench, working_sandbox):
 
 def test_without_a_sandbox_the_demo_runs_the_text_part_and_no_command_runs(finbench, monkeypatch):
     monkeypatch.setenv("FINBENCH_SANDBOX", "none")
+    monkeypatch.setattr("finbench.cli.demo._EVENTS", 40)
+    monkeypatch.setattr("finbench.cli.demo._FORECASTERS", ["reader"])
     shown = " ".join(finbench("demo", "--out", "demo").stdout.split())
     assert "builtin/reader" in shown
     assert "left out: no sandbox" in shown

@@ -1,8 +1,9 @@
 """The reference solution, and the known ways to get it wrong."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,15 @@ class Mistake(StrEnum):
     NO_SETTLEMENT = "calls in the money expire worthless"
     LATE_SETTLEMENT = "an expiry in a gap settles at the close after it"
     GAP_DROPPED = "the return over a gap is dropped"
+
+
+_MISTAKES_OF_SALE = (
+    Mistake.SOLD_AT_MID,
+    Mistake.MARKED_AT_ASK,
+    Mistake.AT_THE_MONEY,
+    Mistake.NEAREST_STRIKE,
+    Mistake.FAR_EXPIRY,
+)
 
 
 @dataclass
@@ -64,8 +74,14 @@ class Board:
         calls = rows[valid & (rows["root"] == parameters["root"]) & (rows["type"] == "call")]
         self.series = dict(list(calls[["date", "strike", "bid", "ask"]].groupby(calls["expiration"])))
         self.otm_pct = parameters["otm_pct"]
+        self._sales = cache(self._find_sale)
 
     def sell(self, day: pd.Timestamp, close: float, mistake: str | None) -> Call | None:
+        # Most mistakes sell the same calls, and finding those is most of the work.
+        call = self._sales(day, close, mistake if mistake in _MISTAKES_OF_SALE else None)
+        return call and replace(call)
+
+    def _find_sale(self, day: pd.Timestamp, close: float, mistake: str | None) -> Call | None:
         later = self.expirations[self.expirations > day][int(mistake == Mistake.FAR_EXPIRY) :]
         if later.empty or (series := self.series.get(later[0])) is None:
             return None
