@@ -50,6 +50,7 @@ def choose_samples(
     `predictions` has `id, model, arm, seed, return_bps` (NaN if unanswered) and `reached` (False when the trial
     failed through no fault of the model, or has not run).
     """
+    predictions = predictions[["id", "model", "arm", "seed", "return_bps", "reached"]]
     own = {entrant.name: predictions[predictions["model"] == entrant.name] for entrant in entrants}
     low = {name for name, rows in own.items() if _least_arm_coverage(rows) < LEAST_COVERAGE}
     answered = {name: mean_forecasts(rows, published_on.index).index for name, rows in own.items()}

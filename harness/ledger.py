@@ -88,8 +88,10 @@ class Ledger:
     def close(self) -> None:
         self.connection.close()
 
-    def holds(self, trial: Trial) -> bool:
-        return self.connection.execute("SELECT 1 FROM trials WHERE id = ?", (trial.id,)).fetchone() is not None
+    def fingerprint_of(self, trial: Trial) -> str | None:
+        """As it was when the trial was first planned, if it ever was."""
+        row = self.connection.execute("SELECT fingerprint FROM trials WHERE id = ?", (trial.id,)).fetchone()
+        return row[0] if row else None
 
     def register(self, trials: Iterable[Trial]) -> None:
         """Planned trials are listed before any is played, so that scores can count those that never ran."""

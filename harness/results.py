@@ -4,47 +4,49 @@ import json
 from dataclasses import dataclass
 
 import pandas as pd
+import pyarrow as pa
 
 from finbench.core.text import counted
 from finbench.core.undefined import Undefined
 from finbench.harness.ledger import Ledger
 from finbench.harness.trial import UNFINISHED, Json
 
-_CALLS = """
-WITH calls AS (
-    SELECT attempt.trial,
-           count(*) AS attempts,
-           count(*) FILTER (WHERE result.kind = 'reply') AS steps,
-           total(result.at - attempt.at) FILTER (WHERE result.kind = 'reply') AS reply_seconds,
-           sum(result.input_tokens) AS input_tokens,
-           sum(result.output_tokens) AS output_tokens,
-           total(result.usd) AS known_usd,
-           total(coalesce(result.usd, attempt.usd)) AS bound_usd,
-           count(*) FILTER (WHERE result.kind = 'reply' AND result.usd IS NULL) AS unmetered,
-           count(*) FILTER (WHERE coalesce(result.usd, attempt.usd) IS NULL) AS unbounded
-    FROM journal AS attempt
-    LEFT JOIN journal AS result
-           ON result.trial = attempt.trial AND result.kind IN ('reply', 'fault') AND result.settles = attempt.position
-    WHERE attempt.kind = 'attempt' AND attempt.trial IN (SELECT number FROM trials WHERE :track IN (track, ''))
-    GROUP BY attempt.trial
-)
-"""
-_TRIALS = f"""{_CALLS}
-SELECT id AS trial, track, item, arm, model, seed, parent, coalesce(ending.key, :unfinished) AS outcome,
-       coalesce(ending.body, '{{}}') AS body,
-       coalesce(attempts, 0) AS attempts, coalesce(steps, 0) AS steps, calls.input_tokens, calls.output_tokens,
-       coalesce(known_usd, 0.0) AS known_usd, coalesce(bound_usd, 0.0) AS bound_usd,
-       coalesce(unmetered, 0) AS unmetered, coalesce(unbounded, 0) AS unbounded,
-       coalesce(reply_seconds, 0.0) + (
-           SELECT total(json_extract(command.body, '$.result.seconds')) FROM journal AS command
-           WHERE command.trial = number AND command.kind = 'command'
-       ) AS seconds
+# One pass in the order of the trials, with no temporary table. The text of a command's result is read apart.
+_TRIALS = """
+SELECT number, id, track, item, arm, model, seed, parent, ending.key, ending.body,
+       count(attempt.position),
+       count(*) FILTER (WHERE result.kind = 'reply'),
+       sum(result.input_tokens),
+       sum(result.output_tokens),
+       total(result.usd),
+       total(coalesce(result.usd, attempt.usd)),
+       count(*) FILTER (WHERE result.kind = 'reply' AND result.usd IS NULL),
+       count(attempt.position) FILTER (WHERE coalesce(result.usd, attempt.usd) IS NULL),
+       total(result.at - attempt.at) FILTER (WHERE result.kind = 'reply')
 FROM trials
-LEFT JOIN calls ON calls.trial = number
 LEFT JOIN journal AS ending
        ON ending.position = (SELECT max(position) FROM journal WHERE trial = number AND kind = 'outcome')
+LEFT JOIN journal AS attempt ON attempt.trial = number AND attempt.kind = 'attempt'
+LEFT JOIN journal AS result
+       ON result.trial = number AND result.kind IN ('reply', 'fault') AND result.settles = attempt.position
 WHERE :track IN (track, '')
-ORDER BY number
+GROUP BY number ORDER BY number
+"""
+_COLUMNS = pa.schema(
+    [
+        ("number", pa.int64()),
+        *((name, pa.large_string()) for name in ("trial", "track", "item", "arm", "model")),
+        ("seed", pa.int64()),
+        ("parent", pa.float64()),
+        *((name, pa.large_string()) for name in ("outcome", "body")),
+        *((name, pa.int64()) for name in ("attempts", "steps", "input_tokens", "output_tokens")),
+        *((name, pa.float64()) for name in ("known_usd", "bound_usd")),
+        *((name, pa.int64()) for name in ("unmetered", "unbounded")),
+        ("seconds", pa.float64()),
+    ]
+)
+_COMMAND_SECONDS = """
+SELECT trial, total(json_extract(body, '$.result.seconds')) FROM journal WHERE kind = 'command' GROUP BY trial
 """
 _SPENT = """
 SELECT total(usd), total(usd) + (
@@ -65,21 +67,25 @@ def trial_table(ledger: Ledger, track: str = "") -> pd.DataFrame:
     that failed and interrupted attempts can have cost, and is NaN for an unpriced model. `seconds` is the time
     spent on replies and commands, without queues, retries and pauses.
     """
-    parameters = {"track": track, "unfinished": UNFINISHED}
-    chunks = pd.read_sql_query(_TRIALS, ledger.connection, params=parameters, chunksize=_CHUNK_ROWS)
-    return pd.concat(map(_typed, chunks), ignore_index=True)
-
-
-def _typed(table: pd.DataFrame) -> pd.DataFrame:
-    # As one document, the endings share the strings of their keys.
-    endings: list[Json] = json.loads(f"[{','.join(table.pop('body').tolist())}]")
-    table["answer"] = pd.Series([ending.get("answer") for ending in endings], dtype=object)
-    table["detail"] = pd.Series([ending.get("detail", "") for ending in endings], dtype=object)
+    cursor = ledger.connection.execute(_TRIALS, {"track": track})
+    batches, answers, details = [], [], []
+    while rows := cursor.fetchmany(_CHUNK_ROWS):
+        columns = dict(zip(_COLUMNS.names, zip(*rows, strict=True), strict=True))
+        # As one document, the endings share the strings of their keys.
+        endings: list[Json] = json.loads(f"[{','.join(body or '{}' for body in columns['body'])}]")
+        answers += (ending.get("answer") for ending in endings)
+        details += (ending.get("detail", "") for ending in endings)
+        batches.append(pa.RecordBatch.from_pydict(columns | {"body": [None] * len(rows)}, _COLUMNS))
+    table = pa.Table.from_batches(batches, _COLUMNS).drop_columns("body").to_pandas()
+    table["outcome"] = table["outcome"].fillna(UNFINISHED)
+    command_seconds = pd.Series(dict(ledger.connection.execute(_COMMAND_SECONDS)), dtype=float)
+    table["seconds"] += table.pop("number").map(command_seconds).fillna(0.0)
+    table["answer"], table["detail"] = pd.Series(answers, dtype=object), pd.Series(details, dtype=object)
     unbounded = table.pop("unbounded") > 0
     unknown = (table.pop("unmetered") > 0) | (unbounded & (table["steps"] == 0))
     table["cost_usd"] = table["known_usd"].astype(float).mask(unknown)
     table["cost_bound_usd"] = table["bound_usd"].astype(float).mask(unbounded)
-    return table.astype({"input_tokens": "Int64", "output_tokens": "Int64", "parent": float})
+    return table.astype({"input_tokens": "Int64", "output_tokens": "Int64"})
 
 
 def spent_so_far(ledger: Ledger) -> tuple[float, float, bool]:

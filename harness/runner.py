@@ -66,11 +66,13 @@ class Runner:
         concurrency: int = 8,
         watch: Callable[[Progress], None] = lambda _: None,
         cluster: "Cluster | None" = None,
+        backlog: Backlog | None = None,
     ) -> None:
         assert isinstance(bench.ledger, Ledger)
         self._bench = bench
         self._ledger = bench.ledger
         self._cluster = cluster
+        self._backlog = backlog or Backlog(self._ledger)
         self._tracks = tracks
         named = {model.card.name: model for model in models}
         gates = gates_for(model.card for model in named.values())
@@ -100,11 +102,12 @@ class Runner:
         return self._progress
 
     async def _play_plans(self, plans: Sequence[Planner]) -> None:
-        backlog = Backlog(self._ledger)
+        backlog = self._backlog
         # All are checked and listed before any is played: a refusal must come before the first dollar.
         rounds = [backlog.missing(plan()) for plan in plans]
+        self._progress.finished_before = backlog.passed_over
         for trials in rounds:
-            self._enlist(trials, backlog)
+            self._enlist(trials)
         await _together(self._play_plan(plan, trials, backlog) for plan, trials in zip(plans, rounds, strict=True))
 
     async def _play_plan(self, plan: Planner, trials: list[Trial], backlog: Backlog) -> None:
@@ -113,10 +116,9 @@ class Runner:
             at_once = self._callers[trials[0].model].model.most_at_once or self._concurrency
             await _together(self._work(queue) for _ in range(min(at_once, len(trials))))
             trials = backlog.missing(plan())
-            self._enlist(trials, backlog)
+            self._enlist(trials)
 
-    def _enlist(self, trials: list[Trial], backlog: Backlog) -> None:
-        self._progress.finished_before = backlog.finished_before
+    def _enlist(self, trials: list[Trial]) -> None:
         if trials:
             self._ledger.register(trials)
             self._progress.planned += len(trials)

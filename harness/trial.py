@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from finbench.core.hashing import digest
 
@@ -33,8 +33,9 @@ UNFINISHED = "unfinished"
 """Stands in for the outcome of a trial that has none yet."""
 
 
-@dataclass(frozen=True, slots=True)
-class Trial:
+class Trial(NamedTuple):
+    """A tuple, since a large run makes a million of them before it can resume."""
+
     track: str
     item: str
     """An event's id, or an instance's number."""

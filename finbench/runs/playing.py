@@ -2,15 +2,16 @@
 
 import platform
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
 from functools import partial
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from finbench import __version__
+from finbench.harness.backlog import Backlog
 from finbench.harness.budget import Budget
 from finbench.harness.context import Bench
-from finbench.harness.ledger import Ledger
 from finbench.harness.models.card import ModelCard
 from finbench.harness.models.chat import FunctionModel, Model
 from finbench.harness.results import spent_so_far
@@ -50,7 +51,10 @@ async def play(
         _freeze(plan, backend.name if backend else cluster.sandboxes if cluster else None)
         ledger = stack.enter_context(run.ledger(write=True))
         bench = Bench(ledger, run.path.resolve(), backend, Slots(request.memory_mb))
-        runner = Runner(bench, plan.tracks, models, _budget(plan, ledger), concurrency, watch, cluster)
+        # Each is a long query in a large run, so they go side by side.
+        with ThreadPoolExecutor(1) as beside:
+            budget, backlog = beside.submit(_budget, plan), Backlog(ledger)
+        runner = Runner(bench, plan.tracks, models, budget.result(), concurrency, watch, cluster, backlog)
         if request.functions:
             stack.callback(record_state, run, request.functions)
         return await runner.run(*(partial(plan.trials, ledger, model) for model in plan.cards), interrupts=interrupts)
@@ -88,5 +92,6 @@ def _freeze(plan: Plan, sandbox: str | None) -> None:
     )
 
 
-def _budget(plan: Plan, ledger: Ledger) -> Budget:
-    return Budget(plan.max_cost_usd, *spent_so_far(ledger))
+def _budget(plan: Plan) -> Budget:
+    with plan.run.ledger() as ledger:
+        return Budget(plan.max_cost_usd, *spent_so_far(ledger))

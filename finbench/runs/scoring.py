@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -47,10 +48,17 @@ class Scoreboard:
 
 def played_tracks(run: RunFolder) -> Iterator[Played]:
     manifest = run.manifest()
-    with run.ledger() as ledger:
-        served, weakened = served_ids(ledger), weakenings(ledger, manifest.models)
+
+    def as_served() -> tuple[dict[str, Counter[str]], dict[str, set[str]]]:
+        with run.ledger() as own:
+            return served_ids(own), weakenings(own, manifest.models)
+
+    # Each is a long query in a large run, so they go side by side.
+    with run.ledger() as ledger, ThreadPoolExecutor(1) as beside:
+        serving = beside.submit(as_served)
         for name, recorded in manifest.tracks.items():
             trials = trial_table(ledger, name)
+            served, weakened = serving.result()
             if len(trials):
                 cards = {model: manifest.models[model] for model in trials["model"].unique()}
                 ids = {model: served[model] for model in cards if model in served}
