@@ -9,17 +9,20 @@ import sys
 import tempfile
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 
 from finbench.harness.sandbox import SandboxError, Workspace, choose_backend
 
-REPEATS, MOST_ADDED_MS = 200, 20
+REPEATS, MOST_ADDED_MS = 60, 20
+PAUSES_SECONDS = (0.1, 0)
+"""As after a very quick model, and back to back, with no time in which to start the next shell."""
 
 
-async def median_ms(command: Callable[[], Awaitable[object]]) -> float:
-    """Back to back, with no pause in which to prepare for the next."""
+async def median_ms(command: Callable[[], Awaitable[object]], pause_seconds: float) -> float:
     times = []
     for _ in range(REPEATS):
+        await asyncio.sleep(pause_seconds)
         started = time.perf_counter()
         await command()
         times.append(1000 * (time.perf_counter() - started))
@@ -32,17 +35,19 @@ async def bare() -> None:
 
 async def main(folder: Path) -> bool:
     (folder / "data").mkdir()
-    bare_ms, added_ms = await median_ms(bare), []
-    print(f"{'bare':12}{bare_ms:6.1f} ms")
-    for name in ("bubblewrap", "sandlock"):
-        try:
-            backend = await choose_backend(name)
-        except SandboxError as error:
-            print(f"{name:12}{error}")
-            continue
-        async with backend.open(Workspace(folder / "data", folder / name)) as sandbox:
-            added_ms.append(await median_ms(lambda sandbox=sandbox: sandbox.run("true")) - bare_ms)
-        print(f"{name:12}{added_ms[-1]:6.1f} ms more")
+    added_ms = []
+    for pause_seconds in PAUSES_SECONDS:
+        bare_ms = await median_ms(bare, pause_seconds)
+        print(f"{1000 * pause_seconds:.0f} ms apart:\n  {'bare':12}{bare_ms:6.1f} ms")
+        for name in ("bubblewrap", "sandlock"):
+            try:
+                backend = await choose_backend(name)
+            except SandboxError as error:
+                print(f"  {name:12}{error}")
+                continue
+            async with backend.open(Workspace(folder / "data", folder / name)) as sandbox:
+                added_ms.append(await median_ms(partial(sandbox.run, "true"), pause_seconds) - bare_ms)
+            print(f"  {name:12}{added_ms[-1]:6.1f} ms more")
     return bool(added_ms) and max(added_ms) <= MOST_ADDED_MS
 
 
