@@ -53,7 +53,8 @@ def choose_samples(
     predictions = predictions[["id", "model", "arm", "seed", "return_bps", "reached"]]
     own = {entrant.name: predictions[predictions["model"] == entrant.name] for entrant in entrants}
     low = {name for name, rows in own.items() if _least_arm_coverage(rows) < LEAST_COVERAGE}
-    answered = {name: mean_forecasts(rows, published_on.index).index for name, rows in own.items()}
+    forecasts = {name: mean_forecasts(rows, published_on.index) for name, rows in own.items()}
+    answered = {name: means.index for name, means in forecasts.items()}
     # A baseline costs nothing to run on everything, which must not make the paid models look incomplete.
     most = max((len(answered[e.name]) for e in entrants if e.name not in low and not e.deterministic), default=0)
     most = most or max(map(len, answered.values()), default=0)
@@ -63,9 +64,9 @@ def choose_samples(
     seeds = {name: played_seeds(rows) for name, rows in own.items()}
     seed_count = min((len(seeds[e.name]) for e in ranked if not e.deterministic), default=None)
     seeds = {name: played[:seed_count] for name, played in seeds.items()}
-    forecasts = {
-        name: mean_forecasts(rows[rows["seed"].isin(seeds[name])], published_on.index) for name, rows in own.items()
-    }
+    for name, rows in own.items():
+        if not (counts := rows["seed"].isin(seeds[name])).all():
+            forecasts[name] = mean_forecasts(rows[counts], published_on.index)
 
     def after(name: str, cutoff: dt.date | None) -> pd.Index:
         events = forecasts[name].index
@@ -115,7 +116,7 @@ def mean_forecasts(rows: pd.DataFrame, scored: pd.Index) -> pd.DataFrame:
 
 def played_seeds(rows: pd.DataFrame) -> list[int]:
     """A seed counts once it has reached at least half as many events as the model's fullest."""
-    reached = rows[rows["reached"] & (rows["arm"] == "text")].groupby("seed").size()
+    reached = rows.loc[rows["reached"] & (rows["arm"] == "text"), "seed"].value_counts()
     return sorted(reached.index[reached >= reached.max() / 2])
 
 

@@ -68,7 +68,9 @@ def trial_table(ledger: Ledger, track: str = "") -> pd.DataFrame:
     spent on replies and commands, without queues, retries and pauses.
     """
     cursor = ledger.connection.execute(_TRIALS, {"track": track})
-    batches, answers, details = [], [], []
+    batches = []
+    answers: list[Json | None] = []
+    details: list[str] = []
     while rows := cursor.fetchmany(_CHUNK_ROWS):
         columns = dict(zip(_COLUMNS.names, zip(*rows, strict=True), strict=True))
         # As one document, the endings share the strings of their keys.

@@ -6,25 +6,38 @@ from finbench.core.errors import InputError
 from finbench.core.validation import validated
 from finbench.harness.run_folder import RunFolder, TrackRecord
 from finbench.tracks import discovery
-from finbench.tracks.execution.tasks import TASKS
-from finbench.tracks.policy.track import PolicyDefinition
-from finbench.tracks.research.r1.track import AlphaDefinition
-from finbench.tracks.research.r2.track import MiningDefinition
 from finbench.tracks.text.definitions import TEXT_TRACKS
 from finbench.tracks.text.probe.track import ProbeDefinition
 from finbench.tracks.track import Definition, Track
 
 _PROBE = ProbeDefinition()
-_DEFINITIONS: dict[str, Definition] = {_PROBE.name: _PROBE}
+_TEXT_NAMES = tuple(track.name for track in TEXT_TRACKS)
+_BUILT_IN_ORDER = (*_TEXT_NAMES, "t1", "t2", "t3", "t4", "t6", "r1", "r2", "p1")
+BUILT_IN = frozenset({_PROBE.name, *_BUILT_IN_ORDER})
+_DEFINITIONS: dict[str, Definition] = {track.name: track for track in (_PROBE, *TEXT_TRACKS)}
 
 
 def register(definition: Definition) -> None:
     _DEFINITIONS[definition.name] = definition
 
 
+def names() -> list[str]:
+    """Those of `definitions`, without importing any."""
+    return [*_BUILT_IN_ORDER, *(name for name in _DEFINITIONS if name not in BUILT_IN)]
+
+
 def definitions() -> list[Definition]:
     """The benchmark's tracks. The cutoff probe runs as a track, but has a command of its own."""
-    return [definition for definition in _DEFINITIONS.values() if definition is not _PROBE]
+    # These take half a second to import, which a text run is spared.
+    from finbench.tracks.execution.tasks import TASKS
+    from finbench.tracks.policy.track import PolicyDefinition
+    from finbench.tracks.research.r1.track import AlphaDefinition
+    from finbench.tracks.research.r2.track import MiningDefinition
+
+    built_in: tuple[Definition, ...] = (*TASKS, AlphaDefinition(), MiningDefinition(), PolicyDefinition())
+    for definition in built_in:
+        _DEFINITIONS.setdefault(definition.name, definition)
+    return [_DEFINITIONS[name] for name in names()]
 
 
 def all_definitions() -> list[Definition]:
@@ -37,7 +50,7 @@ def all_definitions() -> list[Definition]:
 def find(name: str, run: RunFolder | None = None) -> Definition:
     """`run` is the folder that holds the track, if one does."""
     if name not in _DEFINITIONS:
-        known = [definition.name for definition in all_definitions()]
+        known = [definition.name for definition in (definitions if name in BUILT_IN else all_definitions)()]
         if name not in known and run:
             raise InputError(
                 f"{run.path} needs the track {name}, which is not loaded; a run folder holds no code, so list the file"
@@ -56,8 +69,3 @@ def open_track(
     values = definition.defaults.model_dump() | (recorded.options if recorded else {}) | dict(given or {})
     options = validated(type(definition.defaults), values, f"--set for {name}")
     return definition.open(run.track_path(name), options, recorded)
-
-
-for _definition in (*TEXT_TRACKS, *TASKS, AlphaDefinition(), MiningDefinition(), PolicyDefinition()):
-    register(_definition)
-BUILT_IN = frozenset(_DEFINITIONS)

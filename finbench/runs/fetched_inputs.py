@@ -15,9 +15,6 @@ import pandas as pd
 
 from finbench.core.errors import FinbenchError, InputError
 from finbench.core.hashing import digest, file_sha256
-from finbench.data_fetch.jobs.filings import fetch_mdna, fetch_releases
-from finbench.data_fetch.jobs.fomc import fetch_fomc
-from finbench.data_fetch.jobs.holdings import fetch_holdings
 from finbench.data_fetch.jobs.job import Job, Watcher
 from finbench.data_fetch.jobs.prices import fetch_prices
 from finbench.data_fetch.jobs.wanted import Wanted, Window
@@ -126,6 +123,11 @@ class _Supplier:
 
 
 def events_work(track: TextTrack, wanted: Wanted) -> Work:
+    # Every run passes through this module, and few need the parsers.
+    from finbench.data_fetch.jobs.filings import fetch_mdna, fetch_releases
+    from finbench.data_fetch.jobs.fomc import fetch_fomc
+    from finbench.data_fetch.jobs.holdings import fetch_holdings
+
     name = JOBS[track.name]
 
     def work(job: Job) -> pd.DataFrame:

@@ -42,7 +42,7 @@ class RunRequest:
 
 
 def inputs_by_track(request: RunRequest, tracks: Sequence[str]) -> dict[str, Inputs]:
-    known = {definition.name for definition in registry.definitions()}
+    known = set(registry.names())
 
     def paths(arguments: Sequence[str], track: str) -> tuple[Path, ...]:
         own, common = [], []

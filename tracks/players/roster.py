@@ -8,9 +8,9 @@ from typing import Literal
 from finbench.harness.models.card import FUNCTION_PREFIX, ModelCard
 from finbench.harness.models.chat import Message, Request
 from finbench.harness.models.pricing import FREE
-from finbench.tracks.execution.tasks import TASKS
 from finbench.tracks.players import baselines, forecasters, researchers, solvers
 from finbench.tracks.policy.players import VIEWS, is_role, play_role
+from finbench.tracks.registry import BUILT_IN
 from finbench.tracks.research.r2 import miners
 from finbench.tracks.simulated.world import MEMORY_ENDS
 from finbench.tracks.text.probe.questions import asked_about
@@ -30,7 +30,7 @@ class Player:
     cutoff: dt.date | None = None
 
     def plays(self, family: str, track: str = "") -> bool:
-        if family == "execution" and track and track not in {task.name for task in TASKS}:
+        if family == "execution" and track and track not in BUILT_IN:
             return False  # The solvers carry the built-in tasks' solutions, and have none for a user's.
         probed = family == "cutoff" and self.family == "text" and self.kind == "simulated"
         return probed or self.family in (family, track) or (family == "policy" and self.name in VIEWS)

@@ -140,11 +140,13 @@ def contest_of(track: "TextTrack", asset: str | None = None) -> Contest:
 
 def score_run(track: "TextTrack", trials: pd.DataFrame, cards: Mapping[str, ModelCard]) -> list[TextRow]:
     definition = track.definition
-    predictions = trials.rename(columns={"item": "id"})
+    # Each model's rows are copied several times, which in a large run counts.
+    needed = ["item", "model", "arm", "seed", "outcome", "cost_usd", "cost_bound_usd"]
+    predictions = trials[needed].rename(columns={"item": "id"})
 
     def contest(asset: str | None, field: str) -> tuple[Contest, dict[str, Sample]]:
         asked = contest_of(track, asset)
-        return asked, asked.samples(predictions.assign(return_bps=answered_field(predictions, field)), cards)
+        return asked, asked.samples(predictions.assign(return_bps=answered_field(trials, field)), cards)
 
     main, samples = contest(None, "return_bps")
     by_asset = {track.options.benchmark: (main, samples)} if definition.kinds else {}
