@@ -27,6 +27,7 @@ MIGRATIONS = (
     );
     CREATE INDEX journal_by_trial ON journal (trial, kind);
     CREATE INDEX outcomes ON journal (trial, key) WHERE kind = 'outcome';
+    CREATE TABLE plans (key TEXT PRIMARY KEY, size INTEGER NOT NULL, open TEXT NOT NULL);
     CREATE TABLE messages (digest TEXT PRIMARY KEY, body TEXT NOT NULL);
     """,
 )
@@ -92,6 +93,9 @@ class Ledger:
         """As it was when the trial was first planned, if it ever was."""
         row = self.connection.execute("SELECT fingerprint FROM trials WHERE id = ?", (trial.id,)).fetchone()
         return row[0] if row else None
+
+    def number_of(self, trial: Trial) -> int:
+        return self.connection.execute("SELECT number FROM trials WHERE id = ?", (trial.id,)).fetchone()[0]
 
     def register(self, trials: Iterable[Trial]) -> None:
         """Planned trials are listed before any is played, so that scores can count those that never ran."""

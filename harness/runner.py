@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from finbench.harness.backlog import Backlog
+from finbench.harness.backlog import Backlog, FixedPlan, Planner
 from finbench.harness.budget import Budget
 from finbench.harness.calls import Caller
 from finbench.harness.context import Bench, Context
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 GRACE_SECONDS = 20
 """How long an interrupted run waits for the replies that it is already paying for."""
 
-Planner = Callable[[], Iterable[Trial]]
 Interrupts = Callable[[Callable[[], None]], AbstractContextManager[None]]
 """Given a handler, calls it on the loop at each interrupt for as long as the context lasts."""
 
@@ -66,13 +65,11 @@ class Runner:
         concurrency: int = 8,
         watch: Callable[[Progress], None] = lambda _: None,
         cluster: "Cluster | None" = None,
-        backlog: Backlog | None = None,
     ) -> None:
         assert isinstance(bench.ledger, Ledger)
         self._bench = bench
         self._ledger = bench.ledger
         self._cluster = cluster
-        self._backlog = backlog or Backlog(self._ledger)
         self._tracks = tracks
         named = {model.card.name: model for model in models}
         gates = gates_for(model.card for model in named.values())
@@ -82,7 +79,7 @@ class Runner:
         self._progress = Progress(budget)
         self._interrupted_at = 0.0
 
-    async def run(self, *plans: Planner, interrupts: Interrupts | None = None) -> Progress:
+    async def run(self, *plans: Planner | FixedPlan, interrupts: Interrupts | None = None) -> Progress:
         """Each plan goes at its own pace, so that with one for each model a slow provider holds up no other."""
         playing = asyncio.create_task(self._play_plans(plans))
         try:
@@ -101,26 +98,27 @@ class Runner:
             playing.result()
         return self._progress
 
-    async def _play_plans(self, plans: Sequence[Planner]) -> None:
-        backlog = self._backlog
+    async def _play_plans(self, plans: Sequence[Planner | FixedPlan]) -> None:
+        backlog = Backlog(self._ledger)
         # All are checked and listed before any is played: a refusal must come before the first dollar.
-        rounds = [backlog.missing(plan()) for plan in plans]
+        rounds = [backlog.first_round(plan) for plan in plans]
         self._progress.finished_before = backlog.passed_over
-        for trials in rounds:
-            self._enlist(trials)
+        for plan, trials in zip(plans, rounds, strict=True):
+            backlog.register(plan, trials)
+            self._count(trials)
         await _together(self._play_plan(plan, trials, backlog) for plan, trials in zip(plans, rounds, strict=True))
 
-    async def _play_plan(self, plan: Planner, trials: list[Trial], backlog: Backlog) -> None:
+    async def _play_plan(self, plan: Planner | FixedPlan, trials: list[Trial], backlog: Backlog) -> None:
         while trials:
             queue = iter(trials)
             at_once = self._callers[trials[0].model].model.most_at_once or self._concurrency
             await _together(self._work(queue) for _ in range(min(at_once, len(trials))))
-            trials = backlog.missing(plan())
-            self._enlist(trials)
+            trials = backlog.next_round(plan)
+            backlog.register(plan, trials)
+            self._count(trials)
 
-    def _enlist(self, trials: list[Trial]) -> None:
+    def _count(self, trials: list[Trial]) -> None:
         if trials:
-            self._ledger.register(trials)
             self._progress.planned += len(trials)
             self._watch(self._progress)
 

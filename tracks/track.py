@@ -95,6 +95,10 @@ class Track(ABC):
         """What playing this trial leaves in the track's folder. A cluster's worker sends it back as it changes."""
         return []
 
+    def plan_key(self, job: Job) -> str | None:
+        """A hash of all that `plan` depends on, where no answer can change the plan. A resume then need not plan."""
+        return None
+
     def comparable_key(self) -> str:
         """Runs with the same key asked the same questions, and are scored together."""
         return str(self.folder.resolve())

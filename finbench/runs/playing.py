@@ -4,12 +4,10 @@ import platform
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
-from functools import partial
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from finbench import __version__
-from finbench.harness.backlog import Backlog
 from finbench.harness.budget import Budget
 from finbench.harness.context import Bench
 from finbench.harness.models.card import ModelCard
@@ -40,6 +38,8 @@ async def play(
     async with AsyncExitStack() as stack:
         stack.enter_context(run.locked())
         plan = make_plan(request, run)
+        # In a large run this is a long query, and can go beside what follows.
+        budget = stack.enter_context(ThreadPoolExecutor(1)).submit(_budget, plan)
         cluster = backend = None
         if request.cluster:
             cluster = await stack.enter_async_context(join_cluster(request.cluster, plan, request.memory_mb, tell))
@@ -51,13 +51,10 @@ async def play(
         _freeze(plan, backend.name if backend else cluster.sandboxes if cluster else None)
         ledger = stack.enter_context(run.ledger(write=True))
         bench = Bench(ledger, run.path.resolve(), backend, Slots(request.memory_mb))
-        # Each is a long query in a large run, so they go side by side.
-        with ThreadPoolExecutor(1) as beside:
-            budget, backlog = beside.submit(_budget, plan), Backlog(ledger)
-        runner = Runner(bench, plan.tracks, models, budget.result(), concurrency, watch, cluster, backlog)
+        runner = Runner(bench, plan.tracks, models, budget.result(), concurrency, watch, cluster)
         if request.functions:
             stack.callback(record_state, run, request.functions)
-        return await runner.run(*(partial(plan.trials, ledger, model) for model in plan.cards), interrupts=interrupts)
+        return await runner.run(*(plan.of_model(ledger, model) for model in plan.cards), interrupts=interrupts)
 
 
 def _connect(card: ModelCard, cluster: "Cluster | None") -> Model:

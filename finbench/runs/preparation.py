@@ -3,8 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from finbench.core.errors import InputError
+from finbench.core.hashing import digest
+from finbench.harness.backlog import FixedPlan, Planner
 from finbench.harness.ledger import Ledger
 from finbench.harness.models.card import FUNCTION_PREFIX, ModelCard
 from finbench.harness.run_folder import Job, Manifest, RunFolder
@@ -27,6 +30,11 @@ class Plan:
     jobs: list[Job]
     max_cost_usd: float | None
     fresh: Mapping[str, frozenset[str]] | None = None
+
+    def of_model(self, ledger: Ledger, model: str) -> Planner | FixedPlan:
+        trials = partial(self.trials, ledger, model)
+        keys = [self.tracks[job.track].plan_key(job) for job in self.jobs if job.model == model]
+        return FixedPlan(digest(keys), trials) if all(keys) and self.fresh is None else trials
 
     def trials(self, ledger: Ledger, model: str | None = None) -> Iterator[Trial]:
         for job in (job for job in self.jobs if model in (None, job.model)):

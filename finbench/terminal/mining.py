@@ -35,11 +35,11 @@ def print_mining(rows: Sequence[MiningRow]) -> None:
             "dim",
         )
         say()
-    _table(["IC by budget used", "25%", "50%", "75%", "100%"], _by_arm(rows, _progress))
+    _table(["IC by budget used", "25%", "50%", "75%", "100%"], _by_arm(rows, _progress, _progress_delayed))
     headers = ["mean use", "evals", "CPU s", "dollars", "tokens in", "out", "calls"]
     _table(headers, _by_arm(rows, _used))
     headers = ["IC added by", "new", "tuned", "repeated", "their counts", "sign flips"]
-    _table(headers, _by_arm(rows, _classes))
+    _table(headers, _by_arm(rows, _classes, _classes_delayed))
     headers = ["screened out", "n", "replayed", "gain\nalone", "but not\nin turn", "IC if all\ngo in"]
     _table(headers, _by_arm(rows, _screening))
     headers = ["branches", "n", "gain", "delayed", "sealed", "delayed", "ρ with\nstart", "new\nmembers"]
@@ -76,8 +76,15 @@ def _grouped(rows: Sequence[MiningRow], groups: Iterable[list[list[str]]]) -> li
     return lines
 
 
-def _by_arm(rows: Sequence[MiningRow], cells: Callable[[Arm], list[str]]) -> list[list[str]]:
-    return _grouped(rows, ([[arm.arm, *found] for arm in row.arms if (found := cells(arm))] for row in rows))
+def _by_arm(
+    rows: Sequence[MiningRow], cells: Callable[[Arm], list[str]], delayed: Callable[[Arm], list[str]] | None = None
+) -> list[list[str]]:
+    def lines(arm: Arm) -> list[list[str]]:
+        if not (found := cells(arm)):
+            return []
+        return [[arm.arm, *found], *([[f"{arm.arm}, delayed", *delayed(arm)]] if delayed else [])]
+
+    return _grouped(rows, ([line for arm in row.arms for line in lines(arm)] for row in rows))
 
 
 def _ics(arm: Arm) -> list[str]:
@@ -119,6 +126,11 @@ def _progress(arm: Arm) -> list[str]:
     ]
 
 
+def _progress_delayed(arm: Arm) -> list[str]:
+    delayed = {round(100 * point.used): f"{point.ic_delayed:{_IC}}" for point in arm.curves["progress"]}
+    return [delayed.get(mark, NO_VALUE) for mark in (25, 50, 75, 100)]
+
+
 def _used(arm: Arm) -> list[str]:
     cells = {name: figure(amount, ",.0f") for name, amount in arm.used.items() if name != "progress"}
     return list((cells | {"usd": dollars(arm.used["usd"])}).values()) if arm.trajectories else []
@@ -129,6 +141,10 @@ def _classes(arm: Arm) -> list[str]:
     counts = "/".join(str(each.submissions) for each in valid)
     flipped = f"{flips.gain_to_loss + flips.loss_to_gain} of {flips.compared}"
     return [*(f"{each.gain:{_IC}}" for each in valid), counts, flipped] if valid else []
+
+
+def _classes_delayed(arm: Arm) -> list[str]:
+    return [f"{each.gain_delayed:{_IC}}" for each in arm.classes[:3]]
 
 
 def _screening(arm: Arm) -> list[str]:

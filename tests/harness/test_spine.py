@@ -7,7 +7,7 @@ import sqlite3
 import pytest
 
 from finbench.core.errors import InputError
-from finbench.harness.backlog import Backlog
+from finbench.harness.backlog import Backlog, FixedPlan
 from finbench.harness.budget import Budget
 from finbench.harness.context import Bench
 from finbench.harness.ledger import Kind, Ledger
@@ -132,3 +132,23 @@ def test_a_ledger_from_a_newer_version_is_refused(tmp_path):
     sqlite3.connect(tmp_path / "ledger.sqlite").execute("PRAGMA user_version = 99").close()
     with pytest.raises(InputError, match="newer finbench"):
         Ledger.open(tmp_path / "ledger.sqlite")
+
+
+def test_a_fixed_plan_resumes_from_the_ledger_alone_with_only_its_own_open_trials(tmp_path):
+    ledger = Ledger.open(tmp_path / "ledger.sqlite", write=True)
+    trials = [Trial("toy", str(item), "text", "m", 0, "inputs") for item in range(8)]
+
+    def sitting(key, planned):
+        backlog, plan = Backlog(ledger), FixedPlan(key, lambda: planned)
+        missing = backlog.first_round(plan)
+        backlog.register(plan, missing)
+        return [int(trial.item) for trial in missing], backlog.passed_over
+
+    assert sitting("six", trials[:6]) == ([0, 1, 2, 3, 4, 5], 0)
+    ledger.finish(trials[1], Ending(Outcome.ANSWERED))
+    ledger.finish(trials[2], Ending(Outcome.BUDGET))
+    assert sitting("six", None) == ([0, 2, 3, 4, 5], 1)
+    assert sitting("some", [*trials[:3], *trials[5:]]) == ([0, 2, 5, 6, 7], 1)
+    ledger.finish(trials[5], Ending(Outcome.REFUSED))
+    assert sitting("some", None) == ([0, 2, 6, 7], 2)
+    assert sitting("six", None) == ([0, 2, 3, 4], 2)

@@ -108,6 +108,9 @@ class TextTrack(Track):
                     if fingerprint := fingerprints[arm].get(event):
                         yield Trial(self.name, event, arm, job.model, seed, fingerprint)
 
+    def plan_key(self, job: Job) -> str:
+        return digest(job.model_dump(), self.frozen.events.index.tolist(), *map(self._fingerprints, job.arms))
+
     async def play(self, trial: Trial, context: Context) -> Ending:
         if trial.model in RULES:
             forecast_bps = float(self.rules.forecasts_bps(trial.model, trial.arm)[trial.item])

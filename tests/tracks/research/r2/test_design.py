@@ -47,6 +47,7 @@ def test_the_design(design, finbench):
     assert {row["model"]: row | {"folders": [str(folder)]} for row in again} == rows
     table = finbench("score", "moved").stdout
     assert "[simulated data]" in table and max(map(len, table.splitlines())) <= 80 and "…" not in table
+    assert table.count("evolving, delayed") == 4
     claims, page = report(finbench, "moved")
     assert {claim.partition(": ")[2] for claim in claims} == {
         f"kept skills raised the sealed IC of {BUILDER}.",
