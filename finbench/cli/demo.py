@@ -25,11 +25,12 @@ _MEANING_OF_ROUTES = (
     " the better record wins."
 )
 _NEXT = """
-Try a real model, with its key in OPENAI_API_KEY (add --dry-run to see the cost first):
-  finbench run b4 --set data=simulated --limit 100 --model openai/gpt-5-mini --out runs/first
+Try a real model, with its key in OPENAI_API_KEY (--dry-run shows the cost):
+  finbench run b4 --set data=simulated --limit 100 \\
+    --model openai/gpt-5-mini --out runs/first
   finbench run t1 t2 t3 --seeds 3 --model openai/gpt-5-mini --out runs/first
   finbench route runs/first
-For your own texts, replace --set data=simulated with --events FILE --prices FILE."""
+For your own texts, give --events FILE --prices FILE in place of --set."""
 
 
 def demo(
@@ -40,6 +41,9 @@ def demo(
     import asyncio
     import itertools
 
+    from finbench.terminal.output import paragraph, print_json, say, tell
+
+    tell("Simulating a market for the built-in players. This takes under a minute.")
     from finbench.cli.run import exit_if_unfinished, play_with_progress
     from finbench.graders.routing import Standard
     from finbench.harness.run_folder import RunFolder
@@ -49,7 +53,6 @@ def demo(
     from finbench.runs.request import RunRequest
     from finbench.runs.routing import routes_json
     from finbench.runs.scoring import scores_json
-    from finbench.terminal.output import paragraph, print_json, say, tell
     from finbench.terminal.routes import print_routes
     from finbench.terminal.scores import print_scores
 

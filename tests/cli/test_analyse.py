@@ -140,6 +140,7 @@ def test_signals_are_taken_only_from_before_the_event(finbench, endpoint, tmp_pa
         assert cause in finbench.refuses("analyse", "run", "--only", "signals", "--signals", "signals.csv")
 
 
+@pytest.mark.thorough
 def test_simulated_players_on_the_ladder(finbench):
     players = ["--model", "builtin/reader", "--model", "builtin/memoriser", "--set", "data=simulated"]
     finbench("run", "b1", *players, "--arms", "text,withheld,swapped,masked", "--limit", 100, "--out", "run")

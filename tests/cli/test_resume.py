@@ -24,6 +24,7 @@ def hang_after(endpoint, count):
     endpoint.respond = lambda request: forecast(1) if len(endpoint.requests) <= count else endpoint.hang()
 
 
+@pytest.mark.thorough
 def test_kills_and_a_torn_record_lose_no_finished_trial(finbench, endpoint, command):
     hang_after(endpoint, 12)
     for requests in (13, 14):

@@ -33,6 +33,7 @@ def printed(capsys, format, *table, **more):
     return capsys.readouterr().out
 
 
+@pytest.mark.thorough
 def test_every_command_s_tables_fit_and_come_in_each_format(finbench, endpoint, working_sandbox, monkeypatch):
     def by_length(prompt):
         return {"months": 1} if "[system]" in prompt else len(prompt) % 17 - 8

@@ -202,6 +202,7 @@ def test_show_lists_trials_and_gives_every_attempt(finbench, endpoint, scripted,
     assert "no trial zzz" in finbench.refuses("show", "run", "zzz")
 
 
+@pytest.mark.thorough
 def test_every_text_track_can_be_simulated_and_says_so(finbench):
     tracks = [f"b{number}" for number in range(1, 8)]
     rows = finbench(

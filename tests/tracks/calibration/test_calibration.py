@@ -14,7 +14,9 @@ from finbench.tracks.calibration.worlds import B1, B2, B2_SECTORS, B7, DENSE, dr
 from tests.support import market
 
 
-def test_no_promise_is_broken_where_the_textbook_test_fails(finbench):
+def test_no_promise_is_broken_where_the_textbook_test_fails(finbench, monkeypatch):
+    # The audit's grid has a smaller test of its own.
+    monkeypatch.setattr(suite, "SIMULATIONS", [one for one in suite.SIMULATIONS if one is not suite.policy_audit])
     checks = finbench("calibrate", "--worlds", "40", "--json").json["simulated"]
     found = {(one["subject"], one["measure"]): one for one in checks}
     alarms = [one for one in checks if one["measure"] == "false alarms"]

@@ -30,6 +30,7 @@ def few_sandboxes(monkeypatch):
     monkeypatch.setitem(registry._DEFINITIONS, "r1", AlphaDefinition(baselines=()))
 
 
+@pytest.mark.thorough
 def test_the_track_separates_good_research_from_bad(finbench, few_sandboxes):
     players = [word for name in ("researcher", "overfitter", "peek-rare") for word in ("--model", f"builtin/{name}")]
     result = finbench("run", "r1", *players, "--set", "days=91", "--set", "holdout_share=0.5", *SMALL)

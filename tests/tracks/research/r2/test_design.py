@@ -28,6 +28,7 @@ def design(working_sandbox, tmp_path_factory):
     return folder, {row["model"]: row for row in result.json["research"]}
 
 
+@pytest.mark.thorough
 def test_the_design(design, finbench):
     """One test, since under xdist each would play the design again."""
     folder, rows = design
