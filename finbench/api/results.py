@@ -182,9 +182,6 @@ def audit(
             if horizon or columns:
                 raise InputError(f"horizon and columns describe a log, and {source} is a run, which has its own")
             audits = audit_run(RunFolder(source), terms, names(tracks), names(models), arm)
-            if not audits.rows:
-                cause = "; ".join(audits.notes) or "neither p1 nor a text track has been played"
-                raise InputError(f"{source}: there is nothing to audit: {cause}")
         elif tracks or models or arm != "feed":
             raise InputError("tracks, models and arm choose from a run, and these decisions are no run folder")
         else:

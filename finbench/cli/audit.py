@@ -51,9 +51,6 @@ def audit(
         if horizon or columns:
             raise InputError(f"--horizon and --columns describe a file, and {source} is a run, which has its own")
         audits = audit_run(RunFolder(source), terms, listed(tracks), listed(models), arm)
-        if not audits.rows:
-            cause = "; ".join(audits.notes) or "neither p1 nor a text track has been played"
-            raise InputError(f"{source}: there is nothing to audit: {cause}")
     elif tracks or models or arm != "feed":
         raise InputError(f"--track, --model and --arm choose from a run, and {source} is no run folder")
     else:

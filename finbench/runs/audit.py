@@ -43,7 +43,7 @@ def audit_run(
     models: Collection[str] = (),
     arm: str = "feed",
 ) -> Audits:
-    """A row for each track and model, in p1 of one `arm`. There are none if the run holds no decisions."""
+    """A row for each track and model, in p1 of one `arm`. A run that holds no decisions is refused."""
     played = [one for one in played_tracks(run) if isinstance(one.track, TextTrack | PolicyTrack)]
     _require("--track", tracks, [one.track.name for one in played])
     played = [one for one in played if not tracks or one.track.name in tracks]
@@ -57,6 +57,9 @@ def audit_run(
         rows += found
         for name in sorted(set(asked) - {row.model for row in found}):
             notes.append(f"{one.track.name}: {name} has no event with a return and the answers that an audit needs")
+    if not rows:
+        cause = "; ".join(notes) or "neither p1 nor a text track has been played"
+        raise InputError(f"{run.path}: there is nothing to audit: {cause}")
     return Audits(tuple(rows), tuple(notes))
 
 
