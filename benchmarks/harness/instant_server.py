@@ -1,12 +1,11 @@
 """An OpenAI-compatible endpoint on loopback that answers at once, so that only the client's cost is measured.
 
-It prints its port. `GET /count` gives the number of calls so far, and the time of the first since the last such GET.
+It prints its port. `GET /count` gives the number of calls so far.
 """
 
 import asyncio
 import json
 import re
-import time
 import zlib
 
 _LENGTH = re.compile(rb"content-length: *(\d+)", re.IGNORECASE)
@@ -14,7 +13,6 @@ _LENGTH = re.compile(rb"content-length: *(\d+)", re.IGNORECASE)
 
 class Endpoint(asyncio.Protocol):
     calls = 0
-    first_call_at: float | None = None
 
     def connection_made(self, transport) -> None:
         self._transport, self._buffer = transport, b""
@@ -26,20 +24,14 @@ class Endpoint(asyncio.Protocol):
         if not whole or len(rest) < length:
             return
         self._buffer = rest[length:]
-        body = json.dumps(_count() if head.startswith(b"GET") else _completion(rest[:length])).encode()
+        body = json.dumps({"calls": Endpoint.calls} if head.startswith(b"GET") else _completion(rest[:length])).encode()
         self._transport.write(
             b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
         )
 
 
-def _count() -> dict:
-    first, Endpoint.first_call_at = Endpoint.first_call_at, None
-    return {"calls": Endpoint.calls, "first_call_at": first}
-
-
 def _completion(request: bytes) -> dict:
     Endpoint.calls += 1
-    Endpoint.first_call_at = Endpoint.first_call_at or time.time()
     answer = json.dumps({"return_bps": zlib.crc32(request) % 401 - 200, "confidence": 0.6})
     tokens = len(request) // 4
     return {
